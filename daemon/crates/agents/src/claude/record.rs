@@ -1,0 +1,155 @@
+//! The fields of Claude Code's records that memd reads. The bulky ones stay unparsed.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// Records that hold no turn. Some repeat prompts, which is why only the top-level type decides.
+pub const BOOKKEEPING: [&str; 28] = [
+    "agent-color",
+    "agent-name",
+    "agent-setting",
+    "ai-title",
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "atis-latch",
+    "attribution-snapshot",
+    "call-started",
+    "content-replacement",
+    "cost-state",
+    "custom-title",
+    "declined-call",
+    "file-history-snapshot",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "pr-link",
+    "progress",
+    "queue-operation",
+    "saved_hook_context",
+    "summary",
+    "system",
+    "tag",
+    "tools-used",
+    "worktree-state",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record<'a> {
+    #[serde(borrow, rename = "type")]
+    pub kind: Cow<'a, str>,
+    pub uuid: Option<String>,
+    pub session_id: Option<String>,
+    #[serde(borrow)]
+    pub timestamp: Option<&'a str>,
+    pub cwd: Option<String>,
+    pub relocated_cwd: Option<String>,
+    pub forked_from: Option<Fork>,
+    pub is_meta: Option<bool>,
+    pub is_sidechain: Option<bool>,
+    pub is_compact_summary: Option<bool>,
+    pub is_api_error_message: Option<bool>,
+    pub prompt_source: Option<String>,
+    pub origin: Option<Origin>,
+    pub user_feedback: Option<String>,
+    #[serde(borrow)]
+    pub plan_content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub message: Option<Message<'a>>,
+    #[serde(borrow)]
+    pub attachment: Option<Attachment<'a>>,
+    #[serde(borrow)]
+    pub tool_use_result: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fork {
+    pub session_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Origin {
+    pub kind: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Message<'a> {
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+    pub model: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Attachment<'a> {
+    #[serde(borrow, rename = "type")]
+    pub kind: Cow<'a, str>,
+    pub command_mode: Option<String>,
+    pub origin: Option<Origin>,
+    pub is_meta: Option<bool>,
+    #[serde(borrow)]
+    pub prompt: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Block<'a> {
+    #[serde(borrow, rename = "type")]
+    pub kind: Cow<'a, str>,
+    pub text: Option<String>,
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub tool_use_id: Option<String>,
+    pub is_error: Option<bool>,
+    #[serde(borrow)]
+    pub input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+}
+
+/// What a tool was called on.
+#[derive(Deserialize)]
+pub struct Input {
+    file_path: Option<String>,
+    notebook_path: Option<String>,
+    command: Option<String>,
+    pattern: Option<String>,
+    url: Option<String>,
+    query: Option<String>,
+    path: Option<String>,
+    description: Option<String>,
+    #[serde(default)]
+    questions: Vec<Question>,
+}
+
+#[derive(Deserialize)]
+struct Question {
+    question: String,
+}
+
+impl Input {
+    pub fn target(self) -> Option<String> {
+        let asked = self.questions.into_iter().map(|asked| asked.question).reduce(|all, next| all + " " + &next);
+        let file = self.file_path.or(self.notebook_path);
+        file.or(self.command).or(self.pattern).or(self.url).or(self.query).or(self.path).or(self.description).or(asked)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Answers {
+    pub answers: serde_json::Map<String, serde_json::Value>,
+}
+
+/// Content is a string or a list of blocks.
+pub fn blocks(content: &RawValue) -> serde_json::Result<Vec<Block<'_>>> {
+    if content.get().starts_with('"') {
+        Ok(vec![Block { kind: "text".into(), text: Some(serde_json::from_str(content.get())?), ..Block::default() }])
+    } else {
+        serde_json::from_str(content.get())
+    }
+}

@@ -1,0 +1,158 @@
+//! The current state of everything but turns and old revisions, small enough to keep in memory.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::dream::gate::LastDream;
+use crate::review::Review;
+use crate::{
+    Actor, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Plan, Project, ProjectId, Record, ReviewId, Scope,
+    Session, Usage, Veto,
+};
+
+/// A plan was made from a revision that is no longer the current one.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("memory {0} changed in the meantime")]
+pub struct Conflict(pub MemoryId);
+
+/// Why what the user typed names nothing.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum LookupError {
+    #[error("no {kind} has the id {id:?}")]
+    Unknown { kind: &'static str, id: String },
+    #[error("more than one {kind} has an id that starts with {id:?}")]
+    Ambiguous { kind: &'static str, id: String },
+}
+
+/// Old revisions, which only the store has.
+pub trait History {
+    fn revision(&self, memory: &MemoryId, revision: u32) -> Option<Memory>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub projects: BTreeMap<ProjectId, Project>,
+    /// By their number.
+    pub sessions: Vec<Session>,
+    pub memories: BTreeMap<MemoryId, Arc<Memory>>,
+    pub usage: HashMap<MemoryId, Usage>,
+    pub operations: BTreeMap<OpId, Arc<Operation>>,
+    pub last_dreams: BTreeMap<Scope, LastDream>,
+    pub reviews: BTreeMap<ReviewId, Review>,
+    pub vetoes: BTreeSet<Veto>,
+    pub cursors: HashMap<String, Cursor>,
+    pub seen: HashSet<u64>,
+    /// The changes that were reversed, with the operation that did it.
+    pub undone: HashMap<ChangeId, OpId>,
+    session_numbers: HashMap<(String, String), u32>,
+}
+
+impl Catalog {
+    /// Checks that each revision in the plan follows the current one.
+    pub fn check(&self, plan: &Plan) -> Result<(), Conflict> {
+        let mut heads = HashMap::new();
+        for memory in plan.memories() {
+            let stored = self.memories.get(&memory.id).map_or(0, |stored| stored.revision);
+            let head = heads.entry(&memory.id).or_insert(stored);
+            if memory.revision != *head + 1 {
+                return Err(Conflict(memory.id.clone()));
+            }
+            *head = memory.revision;
+        }
+        Ok(())
+    }
+
+    /// Takes in a committed record. Sessions and revisions must arrive in the order of their numbers.
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Project(project) => drop(self.projects.insert(project.id.clone(), project)),
+            Record::Session(session) => match self.sessions.get_mut(session.number as usize) {
+                Some(stored) => *stored = session,
+                None => {
+                    self.session_numbers.insert((session.agent.clone(), session.id.clone()), session.number);
+                    self.sessions.push(session);
+                }
+            },
+            Record::Turns(_) => {}
+            Record::Memory(memory) => drop(self.memories.insert(memory.id.clone(), Arc::new(memory))),
+            Record::Operation(operation) => {
+                for undone in operation.changes.iter().filter_map(|change| change.undoes.clone()) {
+                    self.undone.insert(undone, operation.id.clone());
+                }
+                self.operations.insert(operation.id.clone(), Arc::new(operation));
+            }
+            Record::Usage(usage) => drop(self.usage.insert(usage.memory.clone(), usage)),
+            Record::LastDream(last) => drop(self.last_dreams.insert(last.scope.clone(), last)),
+            Record::Review(review) => drop(self.reviews.insert(review.id.clone(), review)),
+            Record::Veto(veto) => drop(self.vetoes.insert(veto)),
+            Record::Cursor(cursor) => drop(self.cursors.insert(cursor.path.clone(), cursor)),
+            Record::Seen(identities) => self.seen.extend(identities),
+        }
+    }
+
+    pub fn session(&self, agent: &str, id: &str) -> Option<&Session> {
+        let number = self.session_numbers.get(&(agent.to_owned(), id.to_owned()))?;
+        self.sessions.get(*number as usize)
+    }
+
+    /// The global scope and every project.
+    pub fn scopes(&self) -> Vec<Scope> {
+        self.projects.keys().cloned().map(Scope::Project).chain([Scope::Global]).collect()
+    }
+
+    pub fn scope_name(&self, scope: &Scope) -> &str {
+        match scope {
+            Scope::Global => "global",
+            Scope::Project(id) => self.projects.get(id).map_or("unknown project", |project| &project.name),
+        }
+    }
+
+    /// The active memories and candidates of one scope.
+    pub fn live_in<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Arc<Memory>> {
+        self.memories.values().filter(move |memory| memory.status.is_live() && memory.scope == *scope)
+    }
+
+    pub fn dreams(&self) -> impl Iterator<Item = &Arc<Operation>> {
+        self.operations.values().filter(|operation| operation.actor == Actor::Dream)
+    }
+
+    pub fn find_memory(&self, id: &str) -> Result<&Arc<Memory>, LookupError> {
+        find("memory", id, self.memories.values(), |memory| &memory.id.0)
+    }
+
+    pub fn find_operation(&self, id: &str) -> Result<&Arc<Operation>, LookupError> {
+        find("operation", id, self.operations.values(), |operation| &operation.id.0)
+    }
+
+    pub fn find_review(&self, id: &str) -> Result<&Review, LookupError> {
+        find("review", id, self.reviews.values(), |review| &review.id.0)
+    }
+
+    pub fn find_session(&self, id: &str) -> Result<&Session, LookupError> {
+        find("session", id, self.sessions.iter(), |session| &session.id)
+    }
+}
+
+/// Finds an item by its id, or by a start of it that no other shares.
+fn find<'a, T>(
+    kind: &'static str,
+    id: &str,
+    items: impl Iterator<Item = &'a T>,
+    id_of: impl Fn(&T) -> &String,
+) -> Result<&'a T, LookupError> {
+    // A shorter start is more likely a slip than a choice.
+    const SHORTEST_START: usize = 4;
+    let mut started = Vec::new();
+    for item in items {
+        if id_of(item) == id {
+            return Ok(item);
+        } else if id.len() >= SHORTEST_START && id_of(item).starts_with(id) {
+            started.push(item);
+        }
+    }
+    match started[..] {
+        [only] => Ok(only),
+        [] => Err(LookupError::Unknown { kind, id: id.to_owned() }),
+        _ => Err(LookupError::Ambiguous { kind, id: id.to_owned() }),
+    }
+}

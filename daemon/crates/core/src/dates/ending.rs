@@ -1,0 +1,129 @@
+//! Reads from a text until when it holds.
+
+use jiff::civil::Date;
+use regex::Captures;
+
+use super::Period;
+use crate::quoted::blank_quoted;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It holds up to the start of this day.
+    Before(Date),
+    /// It ends, but only the user knows when: "for this sprint".
+    Vague,
+}
+
+const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+
+crate::patterns! {
+    ENGLISH = r"(?ix) \b(?: until | till | til | through | thru | (?:only|just)\ (?:for|on|in) | for(?:\ the\ rest\ of)? )
+        \ (?:(?:the\ )?(?:end|morning|afternoon|evening|night)\ of\ | EOD\ )? (?P<week>the\ week\ of\ )? (?:[a-z]+day,?\ )?
+        (?: (?P<year>[0-9]{4})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2})
+          | (?:(?P<day_first>[0-9]{1,2})(?:st|nd|rd|th)?\ )?
+            (?P<name>january|february|march|april|may|june|july|august|september|october|november|december|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b
+            (?:\ (?P<day_last>[0-9]{1,2})(?:st|nd|rd|th)?\b)? (?:,?\ (?P<year_last>[0-9]{4}))? )";
+    CHINESE = r"(?x) (?P<opener>直到|截止到?|截至|有效期[到至]|(?:持续|冻结|暂停|休假|请假|停用|保留)[到至]|到)? \ ?
+        (?: (?P<year>[0-9]{4})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2}) (?:（周.）|(?P<week>\ 那周))?
+          | (?:(?P<year_last>[0-9]{4})\ ?年\ ?)? (?P<number>[0-9]{1,2})\ ?月 (?:\ ?(?P<day_last>[0-9]{1,2})\ ?[日号]|底)? )
+        \ ? (?P<closer>为止|[之以]?前[，,]?[^，。]{0,8}?(?:不|别|禁止|暂停|冻结))?";
+    VAGUE = r"(?i)\b((for|during|in|until the end of|for the rest of) (this|the current) (sprint|iteration|milestone|cycle|quarter)|this sprint|for the time being|temporarily|for now|until further notice|until (the|we|it|after) [a-z0-9 .-]{0,30}(launch|release|ship|land|migration|is (fixed|done|over|back))[a-z]*)\b|(这个?|本|当前)(迭代|冲刺|季度| ?sprint)|暂时|临时先";
+    /// A rule that is applied again and again has no end of its own.
+    RECURS = r"(?i)\b(every|each|always|whenever)\b|每[天周月年次]";
+    /// The text goes on to say what holds afterwards, and that must not expire with it.
+    AFTERWARDS = r"(?i)\b(then|after that|afterwards|thereafter)\b|之后|然后";
+}
+
+/// The end of a text whose relative dates are written out.
+pub fn ending(anchored: &str, said_on: Date) -> Option<Ending> {
+    let text = blank_quoted(anchored);
+    if RECURS.is_match(&text) && !text.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    // "Scheduled for 5 May" is no end; "for the week of 4 May" is.
+    let english = ENGLISH.captures_iter(&text).find(|found| {
+        !found[0].to_lowercase().starts_with("for ") || found.name("week").is_some() || found[0].contains("rest of")
+    });
+    let chinese = || {
+        CHINESE.captures_iter(&text).find(|found| {
+            found.name("closer").is_some() || found.name("opener").is_some_and(|opener| opener.as_str() != "到")
+        })
+    };
+    match english.or_else(chinese) {
+        // An end before the day it was said is history: "we used MySQL until May 2024".
+        Some(found) => {
+            let end = period(&found, said_on)?.end().filter(|end| *end > said_on)?;
+            Some(if AFTERWARDS.is_match(&text) { Ending::Vague } else { Ending::Before(end) })
+        }
+        None => VAGUE.is_match(&text).then_some(Ending::Vague),
+    }
+}
+
+fn period(found: &Captures, said_on: Date) -> Option<Period> {
+    let number = |names: &[&str]| names.iter().find_map(|name| found.name(name)?.as_str().parse::<i16>().ok());
+    let named = found
+        .name("name")
+        .and_then(|name| MONTHS.iter().position(|month| name.as_str().to_lowercase().starts_with(month)));
+    let month = number(&["month", "number"]).or(named.map(|at| at as i16 + 1))? as i8;
+    let day = number(&["day", "day_first", "day_last"]).map(|day| day as i8);
+    let in_year = |year| {
+        let first = Date::new(year, month, day.unwrap_or(1)).ok()?;
+        Some(match (day, found.name("week")) {
+            (None, _) => Period::Month(first),
+            (Some(_), Some(_)) => Period::Week(first),
+            (Some(_), None) => Period::Day(first),
+        })
+    };
+    match number(&["year", "year_last"]) {
+        Some(year) => in_year(year),
+        // Without a year, it is the nearest such date.
+        None => [0, 1]
+            .into_iter()
+            .filter_map(|ahead| in_year(said_on.year() + ahead))
+            .min_by_key(|period| period.start().duration_since(said_on).abs()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    use super::*;
+
+    fn end(text: &str) -> Option<Ending> {
+        let wednesday = date(2026, 3, 25);
+        ending(&super::super::anchor(text, wednesday), wednesday)
+    }
+
+    #[test]
+    fn the_last_day_is_included() {
+        for (text, first_day_after) in [
+            ("No deploys until Friday", date(2026, 3, 28)),
+            ("Kim is away through April 3rd", date(2026, 4, 4)),
+            ("Use the backup queue until the end of next month", date(2026, 5, 1)),
+            ("Skip the load test for this week", date(2026, 3, 30)),
+            ("周五之前不要发版", date(2026, 3, 28)),
+            ("代码冻结到 4 月 2 日", date(2026, 4, 3)),
+        ] {
+            assert_eq!(end(text), Some(Ending::Before(first_day_after)), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_sprint_needs_the_user() {
+        assert_eq!(end("Skip the e2e suite for this sprint"), Some(Ending::Vague));
+        assert_eq!(end("Use v1 until Friday, then v2"), Some(Ending::Vague));
+    }
+
+    #[test]
+    fn other_dates_end_nothing() {
+        for text in [
+            "We used MySQL until May 2024",
+            "The audit is set for 5 May",
+            "Poll until the job is ready",
+            "审计推迟到 4 月 2 日",
+        ] {
+            assert_eq!(end(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The files that memories cite, and what to do when one has moved.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use regex::Match;
+
+use super::night::Night;
+use crate::{Memory, Reason, Veto};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CitedFile {
+    Present,
+    Moved(String),
+    /// Git shows that it existed, and was deleted at this time.
+    Deleted(Timestamp),
+    /// No checkout, or git never had it. This never justifies a change.
+    Unknown,
+}
+
+crate::patterns! {
+    PATH = r"[A-Za-z0-9_.~/:@-]*[A-Za-z0-9_-]\.[A-Za-z][A-Za-z0-9]{0,7}\b/?";
+    /// The text tells of the move itself.
+    TELLS_OF_A_MOVE = r"(?i)\b(moved|renamed|used to|formerly)\b|移到|改名|重命名";
+}
+
+/// The words of a text that may be files of the checkout.
+pub fn cited_paths(text: &str) -> impl Iterator<Item = Match<'_>> {
+    PATH.find_iter(text).filter(|found| {
+        let path = found.as_str();
+        !path.starts_with(['/', '~', '-', '@']) && !path.contains(':') && !path.contains("..") && !path.ends_with('/')
+    })
+}
+
+pub(super) fn follow_moves(night: &mut Night, files: &HashMap<String, CitedFile>) {
+    if !files.values().any(|file| matches!(file, CitedFile::Moved(_))) {
+        return;
+    }
+    for memory in night.all_live() {
+        let mut text = memory.text.clone();
+        for path in cited_paths(&memory.text).collect::<Vec<_>>().into_iter().rev() {
+            if let Some(CitedFile::Moved(to)) =
+                files.get(path.as_str()).filter(|_| !TELLS_OF_A_MOVE.is_match(&memory.text))
+            {
+                text.replace_range(path.range(), to);
+            }
+        }
+        if text != memory.text && !memory.pinned && !night.is_vetoed(Veto::Rewrite(memory.id.clone())) {
+            night.draft.change(Reason::FileMoved, [Memory { text, ..memory }]);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The double gate: a scope dreams when enough sessions and enough time have passed.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Catalog, Scope};
+
+/// When a scope last dreamed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastDream {
+    pub scope: Scope,
+    pub at: Timestamp,
+    /// Memories that have not changed since then were compared with each other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub examined_at: Option<Timestamp>,
+    /// Whether the models took part in that.
+    #[serde(default)]
+    pub with_models: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Thresholds {
+    pub min_sessions: u32,
+    pub min_hours: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gate {
+    pub sessions: u32,
+    pub hours: f64,
+    pub needs: Thresholds,
+}
+
+impl Gate {
+    /// The gate of a scope. The global one counts the sessions of every project.
+    pub fn of(catalog: &Catalog, scope: &Scope, needs: Thresholds, now: Timestamp) -> Self {
+        // A dream in the future means that the clock was wrong. It must not shut the gate for years.
+        let last = catalog.last_dreams.get(scope).map(|last| last.at).filter(|at| *at <= now);
+        let sessions = catalog.sessions.iter().filter(|session| {
+            let is_ours = match scope {
+                Scope::Global => true,
+                Scope::Project(project) => session.projects.contains(project),
+            };
+            is_ours && session.heard_at > last
+        });
+        let since = last.or_else(|| sessions.clone().map(|session| session.started_at).min());
+        let hours = since.map_or(0.0, |since| now.duration_since(since).as_secs_f64().max(0.0) / 3600.0);
+        Self { sessions: sessions.count() as u32, hours, needs }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.sessions >= self.needs.min_sessions && self.hours >= self.needs.min_hours
+    }
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Thresholds { min_sessions, min_hours } = self.needs;
+        write!(f, "{} of {min_sessions} sessions, {} of {min_hours} hours", self.sessions, self.hours.floor())
+    }
+}

@@ -1,0 +1,77 @@
+//! Merges memories that say the same thing. Every source and every reason stays.
+
+use super::Judged;
+use super::night::Night;
+use crate::judge::{Side, Statement, Verdict};
+use crate::review::Doubt;
+use crate::{Memory, Origin, Reason, Status, extend_unique};
+
+pub(super) fn merge_duplicates(night: &mut Night, pairs: &[Judged]) {
+    for pair in
+        pairs.iter().filter(|pair| matches!(pair.verdict, Verdict::Same | Verdict::Refines(_) | Verdict::MaybeSame))
+    {
+        let (Some(older), Some(newer)) = (night.survivor(&pair.older), night.survivor(&pair.newer)) else { continue };
+        if older.id == newer.id || night.must_both_stay(&older.id, &newer.id) {
+            continue;
+        }
+        let keeps_older = match pair.verdict {
+            Verdict::Refines(side) => side == Side::Older,
+            Verdict::MaybeSame => older.text.len() >= newer.text.len(),
+            // A memory that stands in for another may have more detail than the one judged.
+            _ if older.id != pair.older || newer.id != pair.newer => older.id != pair.older,
+            _ => standing(&older) >= standing(&newer),
+        };
+        let (loser, keeper, judged) =
+            if keeps_older { (&newer, &older, &pair.newer) } else { (&older, &newer, &pair.older) };
+        let stands_in = loser.id != *judged && night.current(judged).is_some_and(|judged| judged.text != loser.text);
+        // A note that ends must not take one that lasts with it, nor be made to last.
+        if stands_in || older.valid_until != newer.valid_until {
+            continue;
+        }
+        let ids = vec![loser.id.clone(), keeper.id.clone()];
+        if pair.verdict == Verdict::MaybeSame || standing(loser) > standing(keeper) && !loser.pinned {
+            if older.status == Status::Active && newer.status == Status::Active {
+                night.ask(Doubt::MaybeDuplicate, ids);
+            }
+        } else if loser.pinned || keeper.pinned {
+            night.ask(Doubt::PinnedDuplicate, ids);
+        } else {
+            let reason = if pair.verdict == Verdict::Same { Reason::Duplicate } else { Reason::Refined };
+            night.draft.change(reason, merged(loser, keeper, false));
+        }
+    }
+}
+
+/// How far a memory is vouched for. One never gives way to another that stands lower.
+pub(super) fn standing(memory: &Memory) -> u8 {
+    match memory {
+        Memory { pinned: true, .. } => 3,
+        Memory { status: Status::Candidate, .. } => 0,
+        Memory { origin: Origin::Agent, edited_at: None, .. } => 1,
+        _ => 2,
+    }
+}
+
+/// Both memories after a merge. Where the judge was unsure, `keep_wording` carries the loser's whole text over.
+pub fn merged(loser: &Memory, keeper: &Memory, keep_wording: bool) -> [Memory; 2] {
+    let mut kept = keeper.clone();
+    extend_unique(&mut kept.sources, &loser.sources);
+    extend_unique(&mut kept.tags, &loser.tags);
+    // It was said again, and a conflict is decided by the latest saying.
+    kept.said_at = keeper.said_at.max(loser.stated_at());
+    kept.pinned |= loser.pinned;
+    if loser.is_standing() && !keeper.is_standing() {
+        kept.kind = loser.kind;
+    }
+    let lost = Statement::parse(&loser.text);
+    let known = Statement::parse(&keeper.text);
+    let has_detail = keep_wording && lost.terms.iter().any(|term| term.is_value() && !known.mentions(term.key()));
+    let detail = if has_detail { Some(loser.text.clone()) } else { lost.reason };
+    for extra in [detail, loser.reason.clone()].into_iter().flatten() {
+        let known = Statement::parse(&kept.full_text());
+        if Statement::parse(&extra).terms.iter().any(|term| !known.mentions(term.key())) {
+            kept.reason = Some(kept.reason.map_or(extra.clone(), |reason| format!("{reason}; {extra}")));
+        }
+    }
+    [loser.with_status(Status::Merged { into: keeper.id.clone() }), kept]
+}

@@ -1,0 +1,72 @@
+//! Corrections by hand: edit, pin, forget and restore.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::{Draft, Kind, Memory, Reason, Record, Scope, Status, Usage, Veto, dates};
+
+/// The fields to change. `None` keeps a field.
+#[derive(Clone, Debug, Default)]
+pub struct Edit {
+    pub text: Option<String>,
+    pub reason: Option<Option<String>>,
+    pub kind: Option<Kind>,
+    pub tags: Option<Vec<String>>,
+    pub scope: Option<Scope>,
+    pub valid_until: Option<Option<Timestamp>>,
+}
+
+pub fn edit(draft: &mut Draft, memory: &Memory, edit: Edit, zone: &TimeZone) {
+    let mut next = memory.clone();
+    if let Some(text) = edit.text.filter(|text| *text != memory.text) {
+        // A "yesterday" that the edit brings counts from today. One that was there keeps its day.
+        let today = draft.now().to_zoned_datetime(zone.clone()).date();
+        if dates::find(&text, today).iter().any(|found| !memory.text.contains(&text[found.span.clone()])) {
+            next.said_at = draft.now();
+        }
+        next.text = text;
+        next.edited_at = Some(draft.now());
+        if next.status == Status::Candidate {
+            next.status = Status::Active;
+        }
+    }
+    next.reason = edit.reason.unwrap_or(next.reason);
+    next.kind = edit.kind.unwrap_or(next.kind);
+    next.tags = edit.tags.unwrap_or(next.tags);
+    next.scope = edit.scope.unwrap_or(next.scope);
+    next.valid_until = edit.valid_until.unwrap_or(next.valid_until);
+    if next != *memory {
+        draft.change(Reason::Edited, [next]);
+    }
+}
+
+/// Pins or unpins. Pinning a candidate vouches for it.
+pub fn pin(draft: &mut Draft, memory: &Memory, pinned: bool) {
+    if memory.pinned != pinned {
+        let status = if pinned && memory.status == Status::Candidate { Status::Active } else { memory.status.clone() };
+        let reason = if pinned { Reason::Pinned } else { Reason::Unpinned };
+        draft.change(reason, [Memory { pinned, ..memory.with_status(status) }]);
+    }
+}
+
+pub fn forget(draft: &mut Draft, memory: &Memory) {
+    if memory.status != Status::Forgotten {
+        draft.change(Reason::Forgotten, [memory.with_status(Status::Forgotten)]);
+    }
+}
+
+/// Makes a memory active, and keeps the next dream from retiring it for the same reason.
+pub fn restore(draft: &mut Draft, memory: &Memory, usage: Option<&Usage>) {
+    match &memory.status {
+        Status::Active => return,
+        Status::Superseded { by: other } | Status::Merged { into: other } => {
+            draft.put(Record::Veto(Veto::pair(&memory.id, other)));
+        }
+        Status::Expired => draft.put(Record::Veto(Veto::Expire(memory.id.clone()))),
+        Status::Candidate | Status::Archived | Status::Forgotten => {}
+    }
+    let uses = usage.map_or(0, |usage| usage.uses);
+    draft.put(Record::Usage(Usage { memory: memory.id.clone(), uses, last_used_at: draft.now() }));
+    let valid_until = memory.valid_until.filter(|end| *end > draft.now());
+    draft.change(Reason::Restored, [Memory { valid_until, ..memory.with_status(Status::Active) }]);
+}

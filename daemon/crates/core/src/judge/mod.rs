@@ -1,0 +1,109 @@
+//! Decides how two memories relate. When in doubt it says so, and the dream changes nothing.
+
+mod difference;
+mod lexicon;
+mod rules;
+mod statement;
+mod tokens;
+
+pub use difference::Difference;
+pub use statement::{Role, Statement, Term};
+
+use crate::Reason;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Older,
+    Newer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Both say the same thing.
+    Same,
+    /// This side says all that the other does, and more.
+    Refines(Side),
+    /// They cannot both hold, for this reason.
+    Replaces(Reason),
+    /// Both can hold.
+    Compatible,
+    /// They may be the same.
+    MaybeSame,
+    /// They may not both hold.
+    MaybeReplaces,
+}
+
+/// Judges two statements by their words alone.
+pub fn judge(older: &Statement, newer: &Statement) -> Verdict {
+    rules::verdict(&Difference::between(older, newer))
+}
+
+/// Whether a lower-case word is the name of a well-known tool or format.
+pub fn is_name(word: &str) -> bool {
+    lexicon::look_up(word).is_some_and(|entry| matches!(entry.sense, lexicon::Sense::Rival(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(older: &str, newer: &str) -> Verdict {
+        judge(&Statement::parse(older), &Statement::parse(newer))
+    }
+
+    #[test]
+    fn rewordings_are_the_same() {
+        for (older, newer) in [
+            ("We use pnpm in this repo.", "Always use pnpm"),
+            ("Backups are kept for 1 week", "Backups are kept for seven days."),
+            ("Run the linter before you push.", "Before pushing, run the linter."),
+            ("代码注释用中文写。", "代码注释一律使用中文写"),
+        ] {
+            assert_eq!(verdict(older, newer), Verdict::Same, "{older} / {newer}");
+        }
+    }
+
+    #[test]
+    fn a_reason_refines() {
+        assert_eq!(verdict("Use pnpm because it is strict", "Use pnpm"), Verdict::Refines(Side::Older));
+        assert_eq!(verdict("Use pnpm", "Use pnpm, not npm"), Verdict::Refines(Side::Newer));
+    }
+
+    #[test]
+    fn clear_updates_replace() {
+        for (older, newer, reason) in [
+            ("The session cookie lasts 45 days", "The session cookie now lasts 75 days", Reason::ValueChanged),
+            ("We target Python 3.1", "We target Python 3.10", Reason::ValueChanged),
+            ("The main database is MySQL", "The main database is Postgres", Reason::ValueChanged),
+            ("Always sign commits", "Never sign commits", Reason::Reversed),
+            ("The public API is REST", "We switched the public API from REST to GraphQL", Reason::Replaced),
+            ("Use npm, not pnpm", "Use pnpm, not npm", Reason::Replaced),
+            ("网关的超时时间是 10 秒", "网关的超时时间改成 3 秒了", Reason::ValueChanged),
+        ] {
+            assert_eq!(verdict(older, newer), Verdict::Replaces(reason), "{older} / {newer}");
+        }
+    }
+
+    #[test]
+    fn what_can_both_hold_is_never_merged_or_replaced() {
+        for (older, newer) in [
+            ("The web app runs on port 3000", "The mailer runs on port 8080"),
+            ("Never push to main", "Docs may go straight to main"),
+            ("Never push to main", "Push to main when the change is docs only"),
+            ("We support Python 3.11", "We support Python 3.12"),
+            ("Never use lodash", "Never use jQuery"),
+            ("Ana reviews Bo's changes", "Bo reviews Ana's changes"),
+            ("Run migrations before deploying", "Run migrations after deploying"),
+            ("Retry when the server returns 503", "Don't retry when the server returns 400"),
+            ("The cache crashed on 2026-03-01", "The cache crashed on 2026-03-09"),
+            ("Use Postgres for orders", "Use SQLite for tests"),
+            ("订单服务的超时是 3 秒", "库存服务的超时是 8 秒"),
+        ] {
+            let verdict = verdict(older, newer);
+            assert!(
+                matches!(verdict, Verdict::Compatible | Verdict::MaybeSame | Verdict::MaybeReplaces),
+                "{older} / {newer}: {verdict:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The rules of memd, as pure functions over values.
+//!
+//! Nothing here touches a file, a clock or a thread. Rules take facts and the time, and return a
+//! [`Plan`] that the daemon's one writer commits.
+
+/// Declares regular expressions that compile on first use.
+#[macro_export]
+macro_rules! patterns {
+    ($($(#[$doc:meta])* $name:ident = $source:expr;)+) => {
+        $($(#[$doc])* static $name: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::pattern($source));)+
+    };
+}
+
+mod catalog;
+mod change;
+pub mod dates;
+pub mod dream;
+pub mod edit;
+pub mod extract;
+mod ids;
+mod intake;
+pub mod judge;
+mod memory;
+mod plan;
+pub mod project;
+mod quoted;
+pub mod redact;
+pub mod report;
+pub mod review;
+mod session;
+pub mod text;
+pub mod undo;
+
+pub use catalog::{Catalog, Conflict, History, LookupError};
+pub use change::{Actor, Change, Operation, Reason, RevisionId, Veto};
+pub use ids::{ChangeId, MemoryId, OpId, ProjectId, ReviewId, checksum, fingerprint};
+pub use intake::Intake;
+pub use memory::{Kind, Memory, Origin, Scope, Source, Status, Usage};
+pub use plan::{Draft, Plan, Record};
+pub use project::Project;
+pub use session::{Cursor, Session, Speaker, Turn, TurnBlock, TurnKey};
+
+/// Compiles a pattern that is written in the source.
+///
+/// `\b` becomes the ASCII boundary: it is many times faster, and it also falls between an English
+/// word and the Chinese beside it.
+#[doc(hidden)]
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(&source.replace(r"\b", r"(?-u:\b)")).expect("patterns in the source are covered by tests")
+}
+
+/// Appends the items that `list` does not have yet.
+pub fn extend_unique<T: PartialEq + Clone>(list: &mut Vec<T>, items: &[T]) {
+    for item in items {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Sessions, their turns, and how far each transcript has been read.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{ProjectId, fingerprint};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Speaker {
+    Human,
+    Assistant,
+    /// A short line about a tool call, never its output.
+    Tool,
+    /// A prompt that one agent wrote to another.
+    Agent,
+}
+
+impl Speaker {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Human => "human",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+            Self::Agent => "agent",
+        }
+    }
+}
+
+/// The redacted words of one speaker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    /// The agent's own id for the turn.
+    pub id: String,
+    pub speaker: Speaker,
+    pub at: Timestamp,
+    pub text: String,
+}
+
+impl Turn {
+    /// What makes two readings the same turn. A fork copies turns into a new session under their
+    /// old ids, so an id that is long enough to be unique counts alone.
+    pub fn identity(&self, agent: &str, session: &str) -> u64 {
+        let within = if self.id.len() >= 32 { "" } else { session };
+        fingerprint(&[agent, within, &self.id])
+    }
+}
+
+/// Where a turn is in this store: the session's number and the turn's place in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TurnKey(pub u64);
+
+impl TurnKey {
+    pub fn new(session: u32, place: u32) -> Self {
+        Self(u64::from(session) << 32 | u64::from(place))
+    }
+
+    pub fn session(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    pub fn place(self) -> u32 {
+        self.0 as u32
+    }
+}
+
+/// Consecutive turns of a session. They are stored together because sled's cost is per key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TurnBlock {
+    pub session: u32,
+    pub first: u32,
+    pub turns: Vec<Turn>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    /// Its number in this store, counted from 0.
+    pub number: u32,
+    /// The agent's own id.
+    pub id: String,
+    pub agent: String,
+    /// The projects that it worked in, the current one last.
+    pub projects: Vec<ProjectId>,
+    /// The folder by which the current project was found.
+    pub folder: String,
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    pub turns: u32,
+    pub human_turns: u32,
+    /// When a human turn of it was last captured. The gate counts by this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heard_at: Option<Timestamp>,
+    pub captured_at: Timestamp,
+}
+
+/// How far a transcript file has been read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub path: String,
+    pub offset: u64,
+    /// A hash of the first and last bytes before `offset`, to notice a rewrite.
+    pub check: u64,
+    /// A hash of the file's size, time and inode once it was read to its end.
+    pub stamp: u64,
+    /// Damaged or unknown records.
+    pub skipped: u64,
+    /// What the agent's reader needs to carry on.
+    pub state: String,
+}

@@ -1,0 +1,204 @@
+//! Joins an export to this store. What the store already has stays as it is.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use memd_core::dream::gate::LastDream;
+use memd_core::redact::redact;
+use memd_core::{Catalog, Intake, Memory, MemoryId, Plan, ProjectId, Record, Scope, Session, Source, project};
+
+use crate::FORMAT;
+use crate::export::Header;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    #[error(
+        "this is not a memd export: it must start with {{\"memd_export\":{FORMAT}}}. Make one with `memctl export`"
+    )]
+    NotAnExport,
+    #[error("the export has format {0}, and this memd reads up to {FORMAT}; install a newer memd")]
+    TooNew(u32),
+    #[error("line {line} is not a whole record ({cause}). Nothing was imported; export again, or remove that line")]
+    BadLine { line: usize, cause: String },
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Imported {
+    pub memories: usize,
+    pub sessions: usize,
+    pub turns: usize,
+    /// Memories that were changed in both stores. This store's side stands.
+    pub diverged: Vec<MemoryId>,
+}
+
+/// The records of an export, each with its line number.
+pub fn parse(text: &str) -> Result<Vec<(usize, Record)>, ImportError> {
+    let mut lines =
+        text.lines().enumerate().map(|(at, line)| (at + 1, line)).filter(|(_, line)| !line.trim().is_empty());
+    let header: Header =
+        lines.next().and_then(|(_, line)| serde_json::from_str(line).ok()).ok_or(ImportError::NotAnExport)?;
+    if header.memd_export > FORMAT {
+        return Err(ImportError::TooNew(header.memd_export));
+    }
+    // Two exports may be joined with `cat`.
+    let records = lines.filter(|(_, line)| serde_json::from_str::<Header>(line).is_err());
+    records
+        .map(|(line, json)| {
+            serde_json::from_str(json)
+                .map(|record| (line, record))
+                .map_err(|cause| ImportError::BadLine { line, cause: cause.to_string() })
+        })
+        .collect()
+}
+
+/// The plan that adds what is new in the records.
+pub fn plan(catalog: &Catalog, records: Vec<(usize, Record)>, now: Timestamp) -> Result<(Plan, Imported), ImportError> {
+    let mut join = Join {
+        catalog,
+        intake: Intake::new(catalog, now),
+        projects: HashMap::new(),
+        sessions: HashMap::new(),
+        heads: HashMap::new(),
+        grown: HashSet::new(),
+        records: Vec::new(),
+        imported: Imported::default(),
+    };
+    for (line, record) in records {
+        join.take(record).map_err(|cause| ImportError::BadLine { line, cause: cause.into() })?;
+    }
+    Ok(join.finish())
+}
+
+struct Join<'a> {
+    catalog: &'a Catalog,
+    intake: Intake<'a>,
+    /// The export's projects, as they are called here.
+    projects: HashMap<ProjectId, ProjectId>,
+    /// By their numbers in the export.
+    sessions: HashMap<u32, Session>,
+    heads: HashMap<MemoryId, u32>,
+    /// The scopes that got new memories.
+    grown: HashSet<Scope>,
+    records: Vec<Record>,
+    imported: Imported,
+}
+
+impl Join<'_> {
+    fn take(&mut self, record: Record) -> Result<(), &'static str> {
+        let catalog = self.catalog;
+        match record {
+            Record::Project(theirs) => {
+                let known = catalog
+                    .projects
+                    .get(&theirs.id)
+                    .or_else(|| project::best_match(catalog.projects.values(), &theirs.evidence));
+                self.projects.insert(theirs.id.clone(), known.unwrap_or(&theirs).id.clone());
+                self.records.extend(known.is_none().then_some(Record::Project(theirs)));
+            }
+            Record::Session(mut theirs) => {
+                theirs.projects = theirs.projects.iter().map(|id| self.project(id)).collect::<Result<_, _>>()?;
+                self.sessions.insert(theirs.number, theirs);
+            }
+            Record::Turns(block) => {
+                let theirs = self.sessions.get(&block.session).ok_or("no earlier line has its session")?;
+                for mut turn in block.turns {
+                    if self.intake.is_first_sight(turn.identity(&theirs.agent, &theirs.id)) {
+                        turn.text = redact(&turn.text).into_owned();
+                        self.intake.append(&theirs.agent, &theirs.id, turn);
+                        self.imported.turns += 1;
+                        let ours = self.intake.session(&theirs.agent, &theirs.id, theirs.started_at);
+                        if catalog.session(&theirs.agent, &theirs.id).is_none() {
+                            self.imported.sessions += usize::from(ours.turns == 1);
+                            *ours = Session {
+                                number: ours.number,
+                                turns: ours.turns,
+                                human_turns: ours.human_turns,
+                                ..theirs.clone()
+                            };
+                        }
+                    }
+                }
+            }
+            Record::Memory(memory) => self.take_revision(memory)?,
+            Record::Operation(mut operation) if !catalog.operations.contains_key(&operation.id) => {
+                // Its revision numbers would name this store's own revisions, which it did not make.
+                if !operation
+                    .changes
+                    .iter()
+                    .flat_map(|change| &change.revisions)
+                    .any(|made| self.imported.diverged.contains(&made.memory))
+                {
+                    operation.scopes =
+                        operation.scopes.iter().map(|scope| self.scope(scope)).collect::<Result<_, _>>()?;
+                    self.records.push(Record::Operation(operation));
+                }
+            }
+            Record::LastDream(mut last) => {
+                last.scope = self.scope(&last.scope)?;
+                if !catalog.last_dreams.contains_key(&last.scope) && catalog.live_in(&last.scope).next().is_none() {
+                    self.records.push(Record::LastDream(last));
+                }
+            }
+            Record::Review(mut review) if !catalog.reviews.contains_key(&review.id) => {
+                review.scope = self.scope(&review.scope)?;
+                self.records.push(Record::Review(review));
+            }
+            Record::Usage(ref usage) if !catalog.usage.contains_key(&usage.memory) => self.records.push(record),
+            Record::Veto(ref veto) if !catalog.vetoes.contains(veto) => self.records.push(record),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_revision(&mut self, mut memory: Memory) -> Result<(), &'static str> {
+        if memory.id.0.is_empty() || !memory.id.0.chars().all(|c| c.is_ascii_alphanumeric()) {
+            return Err("a memory's id may hold only letters and digits");
+        }
+        let ours = self.catalog.memories.get(&memory.id);
+        let head = *self.heads.entry(memory.id.clone()).or_insert(ours.map_or(0, |ours| ours.revision));
+        // Two machines that read one transcript extract the same first revision.
+        let has_parted = ours.is_some_and(|ours| {
+            ours.revision == memory.revision && ours.revision > 1 && ours.operation != memory.operation
+        });
+        if has_parted {
+            self.imported.diverged.push(memory.id.clone());
+        }
+        if memory.revision <= head || self.imported.diverged.contains(&memory.id) {
+            return Ok(());
+        } else if memory.revision != head + 1 {
+            return Err("an earlier revision of this memory is missing");
+        }
+        memory.scope = self.scope(&memory.scope)?;
+        let quotes = memory.sources.iter_mut().filter_map(|source| match source {
+            Source::Turn { quote, .. } => Some(quote),
+            Source::File { .. } => None,
+        });
+        for text in quotes.chain([&mut memory.text]).chain(&mut memory.reason).chain(&mut memory.tags) {
+            *text = redact(text).into_owned();
+        }
+        self.imported.memories += usize::from(head == 0);
+        self.heads.insert(memory.id.clone(), memory.revision);
+        self.grown.insert(memory.scope.clone());
+        self.records.push(Record::Memory(memory));
+        Ok(())
+    }
+
+    fn project(&self, theirs: &ProjectId) -> Result<ProjectId, &'static str> {
+        self.projects.get(theirs).cloned().ok_or("no earlier line has its project")
+    }
+
+    fn scope(&self, theirs: &Scope) -> Result<Scope, &'static str> {
+        match theirs {
+            Scope::Global => Ok(Scope::Global),
+            Scope::Project(id) => self.project(id).map(Scope::Project),
+        }
+    }
+
+    fn finish(mut self) -> (Plan, Imported) {
+        // The newcomers carry old times, yet no dream here has seen them.
+        let examined = self.grown.iter().filter_map(|scope| self.catalog.last_dreams.get(scope));
+        self.records.extend(examined.map(|last| Record::LastDream(LastDream { examined_at: None, ..last.clone() })));
+        self.records.extend(self.intake.finish());
+        (Plan { records: self.records }, self.imported)
+    }
+}

@@ -1,0 +1,21 @@
+//! Compiles the API with protox, so that building needs no `protoc`.
+
+use std::path::PathBuf;
+
+use prost::Message;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=memd");
+    let descriptors = protox::compile(["memd/v1/memd.proto"], ["."])?;
+    std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("memd.bin"), descriptors.encode_to_vec())?;
+    // `memctl --json` prints the messages as they are.
+    let mut builder = tonic_prost_build::configure().type_attribute(".", "#[derive(serde::Serialize)]");
+    for field in ["session", "turn", "speaker", "status"] {
+        builder = builder
+            .field_attribute(format!(".memd.v1.Hit.{field}"), "#[serde(skip_serializing_if = \"Option::is_none\")]");
+    }
+    builder
+        .field_attribute(".memd.v1.Hit.explain", "#[serde(skip_serializing_if = \"Vec::is_empty\")]")
+        .compile_fds(descriptors)?;
+    Ok(())
+}
