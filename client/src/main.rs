@@ -1,1 +1,52 @@
-fn main() {}
+//! memctl: the thin client of memd. It holds no state and never opens the store.
+
+mod commands;
+mod daemon;
+mod hook;
+mod mcp;
+mod print;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::{Command, Shared};
+
+/// Look at and correct what memd remembers.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        // clap would exit with 2, and that makes Claude Code discard the user's prompt.
+        Err(error) if hook::was_meant() => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
+    if let Command::Hook(hook) = &arguments.command {
+        return hook::run(hook);
+    }
+    match daemon::block_on(arguments.command.run(&arguments.shared)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever read our output has had enough, as `head` does.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", print::plain(&daemon::explain(&error)));
+            ExitCode::FAILURE
+        }
+    }
+}

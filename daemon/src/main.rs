@@ -1,1 +1,61 @@
-fn main() {}
+//! memd: a long-term memory for coding agents. docs/architecture.md is the map.
+
+mod app;
+mod config;
+mod demo;
+mod dream;
+mod error;
+mod git;
+mod index;
+mod ingest;
+mod projects;
+mod recall;
+mod rpc;
+mod schedule;
+mod semantic;
+mod server;
+mod worker;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+/// Long-term memory for coding agents. Runs until SIGTERM; talk to it with memctl.
+///
+/// MEMD_HOME=DIR keeps the config, the data and the socket in one folder. RUST_LOG sets the log level.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// Take an invented month of sessions through a temporary store, print the report and exit
+    #[arg(long)]
+    demo: bool,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    // SAFETY: no other thread exists yet, and none of these calls can fail.
+    unsafe {
+        // Folders are 0700 and files 0600, whichever library makes them.
+        libc::umask(0o077);
+        // The models take one core, and leave the others to the user's work.
+        std::env::set_var("RAYON_NUM_THREADS", "1");
+        std::env::set_var("TOKENIZERS_PARALLELISM", "false");
+    }
+    let level = if arguments.demo { "warn" } else { "warn,memd=info,tantivy=error" };
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| level.into()))
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+
+    match if arguments.demo { demo::run() } else { server::run() } {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -112,6 +112,24 @@ impl Catalog {
         self.memories.values().filter(move |memory| memory.status.is_live() && memory.scope == *scope)
     }
 
+    /// A memory with all that led to it and all that came of it, in the order in which they were said.
+    pub fn chain<'a>(&'a self, memory: &'a Memory) -> Vec<&'a Memory> {
+        let (mut chain, mut visited) = (vec![memory], 0);
+        while let Some(link) = chain.get(visited).copied() {
+            visited += 1;
+            let is_linked = |other: &Memory| {
+                other.status.successor() == Some(&link.id) || link.status.successor() == Some(&other.id)
+            };
+            let linked = self
+                .memories
+                .values()
+                .filter(|other| is_linked(other) && chain.iter().all(|known| known.id != other.id));
+            chain.extend(linked.map(AsRef::as_ref).collect::<Vec<_>>());
+        }
+        chain.sort_by_key(|link| (link.stated_at(), link.status.is_live()));
+        chain
+    }
+
     pub fn dreams(&self) -> impl Iterator<Item = &Arc<Operation>> {
         self.operations.values().filter(|operation| operation.actor == Actor::Dream)
     }

@@ -14,6 +14,7 @@ macro_rules! patterns {
 
 mod catalog;
 mod change;
+pub mod context;
 pub mod dates;
 pub mod dream;
 pub mod edit;
@@ -25,7 +26,9 @@ mod memory;
 mod plan;
 pub mod project;
 mod quoted;
+pub mod rank;
 pub mod redact;
+pub mod relevance;
 pub mod report;
 pub mod review;
 mod session;

@@ -83,6 +83,11 @@ impl KeywordIndex {
         Ok(Batch { index: self, writer: self.index.writer_with_num_threads(1, WRITER_BYTES)? })
     }
 
+    /// How many documents have a term.
+    pub fn holders(&self, term: &str) -> u64 {
+        self.reader.searcher().doc_freq(&Term::from_field_text(self.fields.text, term)).unwrap_or(0)
+    }
+
     /// Every document that has one of the terms, in no order.
     pub fn search(&self, terms: &[String], mut visit: impl FnMut(Match)) -> Result<(), IndexError> {
         let searcher = self.reader.searcher();

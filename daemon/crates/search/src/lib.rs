@@ -2,8 +2,10 @@
 
 mod keywords;
 mod tokenizer;
+mod vectors;
 
 pub use keywords::{Batch, Document, KeywordIndex, Match};
+pub use vectors::{Vector, VectorFile};
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {

@@ -1,0 +1,35 @@
+//! `memctl list`
+
+use anyhow::Result;
+use memd_proto::v1::{ListRequest, Memory};
+
+use super::{Filter, Shared};
+use crate::{daemon, print};
+
+#[derive(clap::Args)]
+pub struct List {
+    /// candidate, active, superseded, merged, expired, archived, forgotten, or all
+    #[arg(long, default_value = "active")]
+    status: String,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl List {
+    pub async fn run(self, shared: &Shared) -> Result<()> {
+        let request =
+            ListRequest { r#where: shared.place()?, status: self.status.clone(), filter: Some(self.filter.into()) };
+        let memories = daemon::collect(daemon::connect().await?.list(request).await?).await?;
+        let row = |memory: &Memory| {
+            let status = if self.status == "all" { &memory.status } else { "" };
+            let state = format!("{status} {}", if memory.pinned { "pinned" } else { "" });
+            let project = shared.project_cell(memory.project.as_deref());
+            [memory.id.clone(), print::day(&memory.said_at), memory.r#type.clone(), state, project, memory.text.clone()]
+        };
+        shared.show(&memories, |memories| match (memories.is_empty(), self.status.as_str()) {
+            (true, "all") => shared.none("memories"),
+            (true, status) => shared.none(&format!("{status} memories")),
+            (false, _) => print::table(["ID", "SAID", "TYPE", "STATE", "SCOPE", "TEXT"], memories.iter().map(row)),
+        })
+    }
+}

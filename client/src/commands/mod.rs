@@ -1,0 +1,176 @@
+//! The commands, a file for each verb.
+
+mod add;
+mod correct;
+mod dream;
+mod edit;
+mod list;
+mod report;
+mod review;
+mod search;
+mod sessions;
+mod show;
+mod status;
+mod sync;
+mod transcript;
+mod transfer;
+mod undo;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+use memd_proto::v1;
+
+use crate::{hook, mcp, print};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show what is watched and stored, and why each gate is shut
+    Status,
+    /// Scan now, and wait until everything is searchable
+    Sync(sync::Sync),
+    /// Store a memory
+    Add(add::Add),
+    /// List the memories of this project, and the global ones
+    List(list::List),
+    /// Search memories and past sessions
+    Search(search::Search),
+    /// Show a memory with its quote, sources and history
+    Show { id: String },
+    /// Correct a memory; without a change, open it in $EDITOR
+    Edit(edit::Edit),
+    /// Keep a memory from every automatic change
+    Pin {
+        id: String,
+        /// Take the pin away
+        #[arg(long)]
+        off: bool,
+    },
+    /// Hide a memory; `restore` brings it back
+    Forget { id: String },
+    /// Make a memory active again, whatever retired it
+    Restore { id: String },
+    /// List the stored sessions
+    Sessions,
+    /// Print a session's stored turns
+    Transcript(transcript::Transcript),
+    /// Tidy the memories where the gate is open
+    Dream(dream::Dream),
+    /// Reverse a dream, or one change of it
+    Undo { id: String },
+    /// Print the latest dream's report, or that one's
+    Report { id: Option<String> },
+    /// Answer the questions that dreams left open
+    Review(review::Review),
+    /// Write the whole store to stdout as JSON Lines
+    Export,
+    /// Add an export to this store; - reads stdin
+    Import { file: PathBuf },
+    /// Answer an agent's hook: JSON on stdin, context on stdout. Always exits 0
+    Hook(hook::Hook),
+    /// Serve MCP on stdio
+    Mcp,
+}
+
+impl Command {
+    pub async fn run(self, shared: &Shared) -> Result<()> {
+        match self {
+            Self::Status => status::run(shared).await,
+            Self::Sync(sync) => sync.run(shared).await,
+            Self::Add(add) => add.run(shared).await,
+            Self::List(list) => list.run(shared).await,
+            Self::Search(search) => search.run(shared).await,
+            Self::Show { id } => show::run(shared, id).await,
+            Self::Edit(edit) => edit.run(shared).await,
+            Self::Pin { id, off } => correct::pin(shared, id, off).await,
+            Self::Forget { id } => correct::forget(shared, id).await,
+            Self::Restore { id } => correct::restore(shared, id).await,
+            Self::Sessions => sessions::run(shared).await,
+            Self::Transcript(transcript) => transcript.run(shared).await,
+            Self::Dream(dream) => dream.run(shared).await,
+            Self::Undo { id } => undo::run(shared, id).await,
+            Self::Report { id } => report::run(shared, id).await,
+            Self::Review(review) => review.run(shared).await,
+            Self::Export => transfer::export().await,
+            Self::Import { file } => transfer::import(shared, &file).await,
+            Self::Hook(_) => unreachable!("main runs the hook itself, under its deadline"),
+            Self::Mcp => mcp::serve(shared.folder()?).await,
+        }
+    }
+}
+
+/// The flags that every command takes.
+#[derive(Args)]
+#[command(next_help_heading = "For every command")]
+pub struct Shared {
+    /// Print one JSON value and nothing else
+    #[arg(long, global = true)]
+    json: bool,
+    /// A folder of the project [default: the current one]
+    #[arg(long, global = true, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Cover every project and the global scope
+    #[arg(long, global = true)]
+    all_projects: bool,
+}
+
+impl Shared {
+    fn folder(&self) -> Result<String> {
+        let folder = self.project.as_ref().map_or_else(std::env::current_dir, std::path::absolute);
+        Ok(folder.context("cannot tell the current folder; name one with --project")?.to_string_lossy().into_owned())
+    }
+
+    fn place(&self) -> Result<Option<v1::Where>> {
+        Ok(Some(v1::Where {
+            folder: if self.all_projects { String::new() } else { self.folder()? },
+            all_projects: self.all_projects,
+        }))
+    }
+
+    /// Prints the value as JSON, or else for people.
+    fn show<T: serde::Serialize>(&self, value: &T, for_people: impl FnOnce(&T) -> std::io::Result<()>) -> Result<()> {
+        Ok(if self.json { print::line(serde_json::to_string(value)?) } else { for_people(value) }?)
+    }
+
+    /// What to say where a list is empty.
+    fn none(&self, what: &str) -> std::io::Result<()> {
+        print::line(if self.all_projects {
+            format!("No {what}.")
+        } else {
+            format!("No {what} here. --all-projects looks everywhere.")
+        })
+    }
+
+    /// The project's column, which only a list of all projects needs.
+    fn project_cell(&self, project: Option<&str>) -> String {
+        project.map_or("global", |name| if self.all_projects { name } else { "" }).to_owned()
+    }
+}
+
+#[derive(Args)]
+pub struct Filter {
+    /// Only this type: user, feedback, project or reference
+    #[arg(long = "type", value_name = "TYPE")]
+    kind: Option<String>,
+    /// Only with this tag; may be repeated
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Only what was said to this agent
+    #[arg(long)]
+    agent: Option<String>,
+    /// Only what was said on or after this date or time
+    #[arg(long, value_name = "DATE")]
+    since: Option<String>,
+    /// Only what was said on or before this date or time
+    #[arg(long, value_name = "DATE")]
+    until: Option<String>,
+}
+
+impl From<Filter> for v1::Filter {
+    fn from(filter: Filter) -> Self {
+        let [r#type, agent, since, until] =
+            [filter.kind, filter.agent, filter.since, filter.until].map(Option::unwrap_or_default);
+        Self { r#type, tags: filter.tags, agent, since, until }
+    }
+}

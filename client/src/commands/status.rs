@@ -1,0 +1,91 @@
+//! `memctl status`
+
+use anyhow::Result;
+use memd_proto::v1::{Gate, StatusReply, StatusRequest};
+
+use super::Shared;
+use crate::daemon;
+use crate::print::{self, ago, counted, field, minute};
+
+/// More would not fit on a screen.
+const MOST_GATES: usize = 9;
+
+pub async fn run(shared: &Shared) -> Result<()> {
+    let status = daemon::connect().await?.status(StatusRequest {}).await?.into_inner();
+    shared.show(&status, |status| show(status, shared.all_projects))
+}
+
+fn show(status: &StatusReply, all_gates: bool) -> std::io::Result<()> {
+    print::line(format!(
+        "memd {} is running (pid {}), with its data in {}\n",
+        status.version, status.pid, status.data_folder
+    ))?;
+    for source in &status.sources {
+        let state = if source.exists { counted(source.files, "file") } else { "not there yet".into() };
+        field("Watching", format!("{}: {} ({state})", source.agent, source.folder))?;
+    }
+    let backfill = status
+        .backfill
+        .as_ref()
+        .map_or(String::new(), |read| format!("; reading, {}% done", 100 * read.done / read.total.max(1)));
+    field("Captured", format!("{}{backfill}", status.last_captured_at.as_deref().map_or("nothing yet".into(), ago)))?;
+    let skipped = counted(status.skipped_records, "record");
+    field(
+        "Stored",
+        format!(
+            "{}, {}; {skipped} skipped as damaged or unknown",
+            counted(status.sessions, "session"),
+            counted(status.turns, "turn")
+        ),
+    )?;
+    let questions = if status.reviews == 0 {
+        String::new()
+    } else {
+        format!("; {} in `memctl review --all-projects`", counted(status.reviews, "question"))
+    };
+    field("Memories", format!("{} active, {}{questions}", status.memories, counted(status.candidates, "candidate")))?;
+    field("Search", search(status))?;
+    let last = status
+        .last_dream_at
+        .as_deref()
+        .map_or("none yet".into(), |at| format!("{}, the last {}", status.dreams, ago(at)));
+    field(
+        "Dreams",
+        format!(
+            "{last}; the gates are next tried at {}",
+            status.next_dream_at.as_deref().map_or("no time".into(), minute)
+        ),
+    )?;
+    status.warnings.iter().try_for_each(|warning| field("Warning", warning))?;
+
+    print::line("")?;
+    let shown = if all_gates { status.gates.len() } else { status.gates.len().min(MOST_GATES) };
+    gates(&status.gates[..shown])?;
+    if shown == status.gates.len() {
+        Ok(())
+    } else {
+        print::line(format!("and {} more with --all-projects", status.gates.len() - shown))
+    }
+}
+
+/// How search works now, and each model that needs a word.
+fn search(status: &StatusReply) -> String {
+    let has_meaning = status
+        .models
+        .iter()
+        .any(|model| ["english", "multilingual"].contains(&model.role.as_str()) && model.state.ends_with("loaded"));
+    let mut text = String::from(if has_meaning { "keywords and meaning" } else { "keywords only, without a model" });
+    for model in &status.models {
+        if ["downloading", "unavailable"].contains(&model.state.as_str()) || model.role == "english" && !has_meaning {
+            text += &format!("\n{} model {}: {}", model.role, model.state, model.detail);
+        }
+    }
+    text
+}
+
+pub fn gates(gates: &[Gate]) -> std::io::Result<()> {
+    let row = |gate: &Gate| {
+        [gate.scope.clone(), if gate.open { "open" } else { "shut" }.into(), gate.summary.clone(), gate.folder().into()]
+    };
+    print::table(["SCOPE", "GATE", "SINCE THE LAST DREAM", "FOLDER"], gates.iter().map(row))
+}

@@ -1,0 +1,37 @@
+//! `memctl transcript`
+
+use anyhow::Result;
+use console::style;
+use memd_proto::v1::{TranscriptRequest, Turn};
+
+use super::Shared;
+use crate::{daemon, print};
+
+#[derive(clap::Args)]
+pub struct Transcript {
+    /// The session's id, or its start
+    session: String,
+    /// Only the turns around this one
+    #[arg(long, value_name = "TURN")]
+    around: Option<String>,
+    /// How many turns on each side of it
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    radius: u32,
+}
+
+impl Transcript {
+    pub async fn run(self, shared: &Shared) -> Result<()> {
+        let request =
+            TranscriptRequest { session: self.session, around: self.around.unwrap_or_default(), radius: self.radius };
+        let turns = daemon::collect(daemon::connect().await?.transcript(request).await?).await?;
+        shared.show(&turns, |turns| turns.iter().try_for_each(show))
+    }
+}
+
+fn show(turn: &Turn) -> std::io::Result<()> {
+    if turn.speaker == "tool" {
+        return print::line(style(format!("  · {}", print::one_line(&turn.text))).dim());
+    }
+    print::line(format!("{} {}", style(&turn.speaker).bold(), style(print::minute(&turn.at)).dim()))?;
+    print::line(format!("  {}", print::plain(&turn.text).replace('\n', "\n  ")))
+}

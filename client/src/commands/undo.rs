@@ -1,0 +1,26 @@
+//! `memctl undo`
+
+use anyhow::Result;
+use memd_proto::v1::IdRequest;
+
+use super::Shared;
+use crate::{daemon, print};
+
+pub async fn run(shared: &Shared, id: String) -> Result<()> {
+    let reply = daemon::connect().await?.undo(IdRequest { id }).await?.into_inner();
+    shared.show(&reply, |reply| {
+        print::line(match &reply.id {
+            Some(id) => format!(
+                "Undid {}. No dream will repeat that. To redo: `memctl undo {id}`",
+                print::counted(reply.undone.len() as u64, "change")
+            ),
+            None => "There was nothing to put back.".into(),
+        })?;
+        reply.left_alone.iter().try_for_each(|kept| {
+            print::line(format!(
+                "Left the later change to {0} alone (operation {1}). See it with `memctl show {0}`.",
+                kept.memory, kept.operation
+            ))
+        })
+    })
+}

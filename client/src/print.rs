@@ -1,0 +1,112 @@
+//! Output for people. Stored text is never allowed to steer the terminal.
+
+use std::io::{self, Write};
+
+use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+/// The text without control characters, but for line breaks and tabs.
+pub fn plain(text: &str) -> String {
+    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+pub fn one_line(text: &str) -> String {
+    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Up to `most` characters of the text, from a little before the first word of the query in it.
+pub fn snippet(text: &str, query: &str, most: usize) -> String {
+    let line = one_line(text);
+    let lower = line.to_ascii_lowercase();
+    let words = query.split_whitespace().map(str::to_ascii_lowercase).filter(|word| word.len() > 3);
+    let found = words.filter_map(|word| lower.find(&word)).min().map_or(0, |at| line[..at].chars().count());
+    let length = line.chars().count();
+    let skip = if found < most / 2 { 0 } else { (found - most / 4).min(length.saturating_sub(most)) };
+    let dots = |is_cut: bool| if is_cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        dots(skip > 0),
+        line.chars().skip(skip).take(most).collect::<String>(),
+        dots(skip + most < length)
+    )
+}
+
+pub fn line(text: impl std::fmt::Display) -> io::Result<()> {
+    writeln!(io::stdout().lock(), "{text}")
+}
+
+pub fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("{} {}", style("note:").yellow().for_stderr(), plain(warning)));
+}
+
+/// Aligned columns. On a terminal the last one is cut to fit.
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
+    let rows: Vec<_> = [header.map(String::from)]
+        .into_iter()
+        .chain(rows.into_iter().map(|row| row.map(|cell| one_line(&cell))))
+        .collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
+    // A column with nothing in it is left out.
+    let columns: Vec<usize> = (0..N).filter(|column| rows[1..].iter().any(|row| !row[*column].is_empty())).collect();
+    let room = Term::stdout().size_checked().map_or(usize::MAX, |(_, width)| usize::from(width).max(60));
+    for (number, row) in rows.iter().enumerate() {
+        let cells: Vec<_> =
+            columns.iter().map(|column| pad_str(&row[*column], widths[*column], Alignment::Left, None)).collect();
+        let text = truncate_str(cells.join("  ").trim_end(), room, "…").into_owned();
+        line(if number == 0 { style(text).dim() } else { style(text) })?;
+    }
+    Ok(())
+}
+
+/// A label and its value, as in `status` and `show`.
+pub fn field(label: &str, value: impl AsRef<str>) -> io::Result<()> {
+    line(format!("{} {}", style(format!("{label:<11}")).dim(), plain(value.as_ref()).replace('\n', "\n            ")))
+}
+
+fn local(time: &str, format: &str) -> String {
+    time.parse::<Timestamp>()
+        .map_or(time.to_owned(), |time| time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string())
+}
+
+pub fn day(time: &str) -> String {
+    local(time, "%Y-%m-%d")
+}
+
+pub fn minute(time: &str) -> String {
+    local(time, "%Y-%m-%d %H:%M")
+}
+
+pub fn ago(time: &str) -> String {
+    let minutes = time.parse().map_or(0, |time| Timestamp::now().duration_since(time).as_mins().max(0)) as u64;
+    match minutes {
+        0 => "just now".into(),
+        1..120 => format!("{} ago", counted(minutes, "minute")),
+        120..2880 => format!("{} ago", counted(minutes / 60, "hour")),
+        _ => format!("{} ago", counted(minutes / 1440, "day")),
+    }
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    match (count, noun.strip_suffix("ry")) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(start)) => format!("{count} {start}ries"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_lose_their_power() {
+        assert_eq!(one_line("a\u{1b}[2J\r\nb\u{9b}"), "a[2J b");
+    }
+
+    #[test]
+    fn a_snippet_shows_the_match() {
+        assert_eq!(snippet("一二三四五六七八九十 the Needle is here", "needle", 12), "…he Needle is…");
+    }
+}

@@ -1,0 +1,132 @@
+//! What the daemon's parts share, and the one path by which they write.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use memd_core::{Actor, Catalog, Draft, OpId, Plan, Record};
+use memd_proto::v1::Event;
+use memd_store::{Store, Writer};
+use parking_lot::Mutex;
+use tokio::sync::{broadcast, watch};
+
+use crate::config::Config;
+use crate::error::Result;
+use crate::index::Indexes;
+use crate::ingest::{Capture, Source};
+use crate::projects::Folders;
+use crate::recall::Recall;
+use crate::semantic::Semantic;
+
+const MOST_IDS_IN_AN_EVENT: usize = 1000;
+
+pub struct App {
+    pub data: PathBuf,
+    pub config: Config,
+    pub zone: TimeZone,
+    pub store: Store,
+    pub folders: Folders,
+    pub capture: Capture,
+    pub indexes: Indexes,
+    pub semantic: Semantic,
+    pub recall: Recall,
+    /// Held for the length of a dream.
+    pub dreaming: Mutex<()>,
+    pub events: broadcast::Sender<Event>,
+    stopping: watch::Sender<bool>,
+}
+
+impl App {
+    pub fn open(data: &Path, config: Config, sources: Vec<Source>) -> anyhow::Result<Self> {
+        let store = Store::open(&data.join("store"))?;
+        Ok(Self {
+            data: data.to_owned(),
+            zone: TimeZone::system(),
+            folders: Folders::new(),
+            capture: Capture::new(sources),
+            indexes: Indexes::open(&data.join("index"), &store)?,
+            semantic: Semantic::new(&data.join("vectors"), &config.models, store.id()),
+            recall: Recall::default(),
+            dreaming: Mutex::new(()),
+            events: broadcast::Sender::new(256),
+            stopping: watch::Sender::new(false),
+            store,
+            config,
+        })
+    }
+
+    /// Plans under the writer's lock, so that nothing changes between the reading and the commit.
+    pub fn write<T>(&self, plan: impl FnOnce(&Catalog, Timestamp) -> Result<(Plan, T)>) -> Result<T> {
+        let writer = self.store.writer()?;
+        let (plan, outcome) = plan(&self.store.catalog(), writer.now)?;
+        self.commit(&writer, plan)?;
+        Ok(outcome)
+    }
+
+    /// Like [`Self::write`], for a plan that is one operation.
+    pub fn operate<T>(&self, actor: Actor, plan: impl FnOnce(&mut Draft, &Catalog) -> Result<T>) -> Result<T> {
+        self.write(|catalog, now| {
+            let mut draft = new_draft(actor, now);
+            let outcome = plan(&mut draft, catalog)?;
+            Ok((draft.finish(), outcome))
+        })
+    }
+
+    /// Commits, then tells the indexes and the clients.
+    pub fn commit(&self, writer: &Writer, plan: Plan) -> Result<()> {
+        let event = event_of(&plan);
+        writer.commit(plan)?;
+        if let Some(event) = event {
+            self.indexes.note_change();
+            self.semantic.wake.ring();
+            // It fails only when nobody listens.
+            let _ = self.events.send(event);
+        }
+        Ok(())
+    }
+
+    pub fn stop(&self) {
+        self.stopping.send_replace(true);
+        [&self.capture.wake, &self.indexes.wake, &self.semantic.wake].iter().for_each(|bell| bell.ring());
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.stopping.borrow()
+    }
+
+    pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        let mut stopping = self.stopping.subscribe();
+        async move { drop(stopping.wait_for(|stopping| *stopping).await) }
+    }
+}
+
+pub fn new_draft(actor: Actor, now: Timestamp) -> Draft {
+    Draft::new(OpId::from_bits(rand::random()), actor, now)
+}
+
+/// None for a plan that changes nothing that a client shows.
+fn event_of(plan: &Plan) -> Option<Event> {
+    let mut event = Event::default();
+    for record in &plan.records {
+        match record {
+            Record::Memory(memory) if event.memories.len() < MOST_IDS_IN_AN_EVENT => {
+                event.memories.push(memory.id.0.clone())
+            }
+            Record::Session(session) if event.sessions.len() < MOST_IDS_IN_AN_EVENT => {
+                event.sessions.push(session.id.clone())
+            }
+            _ => {}
+        }
+    }
+    event.operation = plan.operation().map(|operation| operation.id.0.clone());
+    event.kind = match plan.operation().map(|operation| operation.actor) {
+        _ if !event.sessions.is_empty() => "capture",
+        Some(Actor::Dream) => "dream",
+        None if !plan.records.iter().any(|record| matches!(record, Record::Review(_) | Record::Memory(_))) => {
+            return None;
+        }
+        _ => "change",
+    }
+    .into();
+    Some(event)
+}

@@ -1,0 +1,144 @@
+//! `config.toml`. Every key has a default, and a wrong one is refused with its line.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use croner::Cron;
+use croner::parser::{CronParser, Seconds, Year};
+use memd_core::dream::gate::Thresholds;
+use memd_core::rank::Weights;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub dream: Dream,
+    pub search: Search,
+    pub hook: Hook,
+    pub models: Models,
+    pub files: Files,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dream {
+    #[serde(deserialize_with = "schedule")]
+    pub schedule: Cron,
+    pub min_sessions: u32,
+    #[serde(deserialize_with = "not_negative")]
+    pub min_hours: f64,
+    pub archive_after_days: u32,
+    pub lapse_after_days: u32,
+}
+
+impl Default for Dream {
+    fn default() -> Self {
+        let schedule = parse_schedule("0 3 * * *").expect("the default schedule is valid");
+        Self { schedule, min_sessions: 5, min_hours: 24.0, archive_after_days: 180, lapse_after_days: 60 }
+    }
+}
+
+impl Dream {
+    pub fn thresholds(&self) -> Thresholds {
+        Thresholds { min_sessions: self.min_sessions, min_hours: self.min_hours }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    pub top_k: usize,
+    pub weights: Weights,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self { top_k: 10, weights: Weights::default() }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hook {
+    pub top_k: usize,
+    pub floor: f32,
+    pub brief_bytes: usize,
+}
+
+impl Default for Hook {
+    fn default() -> Self {
+        Self { top_k: 3, floor: memd_core::rank::DEFAULT_FLOOR, brief_bytes: 3000 }
+    }
+}
+
+/// A model is a name on the Hugging Face hub, with `@revision` if wanted, or a folder, or "off".
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Models {
+    pub enabled: bool,
+    pub english: String,
+    pub multilingual: String,
+    pub reranker: String,
+    pub entailment: String,
+    pub unload_after_seconds: u64,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            english: memd_models::ENGLISH.into(),
+            multilingual: memd_models::MULTILINGUAL.into(),
+            reranker: memd_models::RERANKER.into(),
+            entailment: memd_models::ENTAILMENT.into(),
+            unload_after_seconds: 1800,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Files {
+    /// Whether dreams may edit Claude Code's memory folders.
+    pub write: bool,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let bytes = match std::fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            read => read.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        match toml::from_str(&text) {
+            Ok(config) => Ok(config),
+            Err(error) => {
+                let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+                let number = before.matches('\n').count();
+                bail!(
+                    "{}, line {}: {}\n    {}\nhint: correct or remove that line; docs/configuration.md lists every key",
+                    path.display(),
+                    number + 1,
+                    error.message(),
+                    text.lines().nth(number).unwrap_or_default(),
+                )
+            }
+        }
+    }
+}
+
+fn parse_schedule(pattern: &str) -> Result<Cron, croner::errors::CronError> {
+    CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed).sloppy_ranges(true).build().parse(pattern)
+}
+
+fn schedule<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cron, D::Error> {
+    parse_schedule(&String::deserialize(deserializer)?)
+        .map_err(|error| D::Error::custom(format!("expected five cron fields, or six with seconds first ({error})")))
+}
+
+fn not_negative<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let number = f64::deserialize(deserializer)?;
+    if number >= 0.0 { Ok(number) } else { Err(D::Error::custom("expected 0 or more")) }
+}

@@ -1,0 +1,117 @@
+//! Runs a dream: snapshot, evidence, plan, commit, report.
+
+mod files;
+mod pairs;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use memd_core::dream::{Evidence, Settings, plan};
+use memd_core::report::Report;
+use memd_core::{Actor, Catalog, History, Memory, MemoryId, Operation, Plan, Scope};
+use memd_store::{Store, StoreError};
+
+use crate::app::{App, new_draft};
+use crate::error::{Error, Result};
+
+/// A user may edit while the evidence is gathered. Then the dream starts over.
+const TRIES: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// Nobody waits, so it may download a model.
+    Scheduled,
+    Asked,
+    DryRun,
+}
+
+pub struct Dreamed {
+    pub operation: Operation,
+    /// The catalog as the dream left it, or would leave it.
+    pub after: Catalog,
+    pub report: String,
+    pub warnings: Vec<String>,
+}
+
+/// Dreams over the scopes, whatever their gates say. None if there are none.
+pub fn run(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
+    let _only_dream = app.dreaming.lock();
+    for _ in 0..TRIES {
+        match attempt(app, scopes, mode) {
+            Err(Error::Store(StoreError::Conflict(_))) => continue,
+            result => return result,
+        }
+    }
+    Err(Error::Refused("memories kept changing during the dream, so it changed nothing; run it again".into()))
+}
+
+fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
+    if scopes.is_empty() {
+        return Ok(None);
+    }
+    let (mut catalog, now) = app.store.writer().map(|writer| (app.store.catalog().clone(), writer.now))?;
+    let settings = Settings {
+        zone: app.zone.clone(),
+        archive_after_days: app.config.dream.archive_after_days,
+        lapse_after_days: app.config.dream.lapse_after_days,
+    };
+    let (mut draft, mut warnings) = (new_draft(Actor::Dream, now), Vec::new());
+    for scope in scopes {
+        let (pairs, with_models) = pairs::judge_pairs(app, &catalog, scope, now, mode, &mut warnings)?;
+        let evidence = Evidence { pairs, with_models, files: files::cited_files(&catalog, scope) };
+        plan(&mut draft, &catalog, scope, &evidence, &settings);
+    }
+    let operation = draft.operation().clone();
+    let plan = draft.finish();
+
+    let history = Planned::new(&app.store, &plan);
+    plan.records.iter().for_each(|record| catalog.apply(record.clone()));
+    let report = Report { catalog: &catalog, history: &history, zone: &app.zone, is_dry_run: mode == Mode::DryRun }
+        .render(&operation);
+    if mode != Mode::DryRun {
+        app.commit(&app.store.writer()?, plan)?;
+        tracing::info!(
+            "dream {} made {} changes and queued {} questions",
+            operation.id,
+            operation.changes.len(),
+            operation.reviews.len()
+        );
+        // The report can be made again from the store, so failing to save it fails nothing.
+        warnings.extend(
+            save_report(app, &operation, &report).err().map(|error| format!("the report was not saved: {error}")),
+        );
+    }
+    Ok(Some(Dreamed { operation, after: catalog, report, warnings }))
+}
+
+pub fn report_path(app: &App, dream: &Operation) -> PathBuf {
+    let night = dream.at.to_zoned_datetime(app.zone.clone()).date();
+    let id: String = dream.id.0.chars().filter(char::is_ascii_alphanumeric).collect();
+    app.data.join("reports").join(format!("{night}-{id}.md"))
+}
+
+pub fn save_report(app: &App, dream: &Operation, report: &str) -> std::io::Result<()> {
+    std::fs::create_dir_all(app.data.join("reports"))?;
+    std::fs::write(report_path(app, dream), report)
+}
+
+/// The store's history, and the revisions that a plan would add to it.
+struct Planned<'a> {
+    store: &'a Store,
+    revisions: HashMap<(MemoryId, u32), Memory>,
+}
+
+impl<'a> Planned<'a> {
+    fn new(store: &'a Store, plan: &Plan) -> Self {
+        Self {
+            store,
+            revisions: plan.memories().map(|memory| ((memory.id.clone(), memory.revision), memory.clone())).collect(),
+        }
+    }
+}
+
+impl History for Planned<'_> {
+    fn revision(&self, memory: &MemoryId, revision: u32) -> Option<Memory> {
+        self.revisions.get(&(memory.clone(), revision)).cloned().or_else(|| self.store.revision(memory, revision))
+    }
+}

@@ -1,0 +1,41 @@
+//! Asks git about a checkout. Any failure means "could not tell".
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// What git prints, if it ran and succeeded. Paths are taken literally, never as patterns.
+pub fn git(checkout: &Path, arguments: &[&str]) -> Option<String> {
+    let output = Command::new("git")
+        .args([
+            "--literal-pathspecs",
+            "--no-optional-locks",
+            "-c",
+            "core.fsmonitor=false",
+            "-c",
+            "log.showSignature=false",
+            "-C",
+        ])
+        .arg(checkout)
+        .args(arguments)
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE")
+        // A partial clone would otherwise go to the network.
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// The checkout that holds a folder, and the git folder that all of its worktrees share.
+///
+/// It reads the files itself, because the hook cannot afford to start a process.
+pub fn checkout_of(folder: &Path) -> Option<(PathBuf, PathBuf)> {
+    let root = folder.ancestors().find(|above| above.join(".git").exists())?;
+    let follow = |from: &Path, file: &str| {
+        let text = std::fs::read_to_string(from.join(file)).ok()?;
+        from.join(text.trim_start_matches("gitdir:").trim()).canonicalize().ok()
+    };
+    let own = follow(root, ".git").unwrap_or_else(|| root.join(".git"));
+    Some((root.to_owned(), follow(&own, "commondir").unwrap_or(own)))
+}

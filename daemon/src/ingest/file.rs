@@ -1,0 +1,116 @@
+//! Reads one transcript on from its cursor, in pieces of bounded size.
+
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use memd_agents::{Agent, Heard};
+use memd_core::{Catalog, Cursor, checksum, fingerprint};
+
+/// A longer line is skipped and counted, without being held in memory.
+const LONGEST_LINE: u64 = 64 << 20;
+const PIECE_BYTES: u64 = 8 << 20;
+const CHECKED_BYTES: u64 = 1024;
+
+pub struct Transcript {
+    agent: &'static Agent,
+    path: PathBuf,
+    metadata: Metadata,
+    pub cursor: Cursor,
+}
+
+/// Lines that were read, and the cursor that lies behind them.
+pub struct Piece {
+    pub agent: &'static str,
+    pub heard: Vec<Heard>,
+    /// An identity for each skipped record, so that a second reading does not count it again.
+    pub skipped: Vec<u64>,
+    pub cursor: Cursor,
+    pub bytes: u64,
+    pub is_last: bool,
+}
+
+impl Transcript {
+    /// None if the file is as it was when it was last read to its end.
+    pub fn if_changed(agent: &'static Agent, path: PathBuf, metadata: Metadata, catalog: &Catalog) -> Option<Self> {
+        let name = path.to_string_lossy();
+        let cursor = match catalog.cursors.get(name.as_ref()) {
+            Some(cursor) if cursor.stamp == stamp(&metadata) => return None,
+            Some(cursor) => cursor.clone(),
+            None => Cursor { path: name.into_owned(), ..Cursor::default() },
+        };
+        Some(Self { agent, path, metadata, cursor })
+    }
+
+    pub fn order(&self) -> (Option<&Path>, Option<SystemTime>, &Path) {
+        // A copied file is born later than it was written.
+        let oldest = [self.metadata.created(), self.metadata.modified()].into_iter().flatten().min();
+        (self.path.parent(), oldest, &self.path)
+    }
+
+    pub fn unread_bytes(&self) -> u64 {
+        self.metadata.len().saturating_sub(self.cursor.offset)
+    }
+
+    pub fn read_piece(&mut self) -> io::Result<Piece> {
+        let mut file = File::open(&self.path)?;
+        // Taken before reading, so that what is appended meanwhile shows as a change.
+        let metadata = file.metadata()?;
+        let mut cursor = self.cursor.clone();
+        if check(&file, cursor.offset).ok() != Some(cursor.check) {
+            // It shrank or was rewritten. Turns are known by their ids, so starting over is harmless.
+            (cursor.offset, cursor.state) = (0, String::new());
+        }
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        let mut reader = (self.agent.reader)(&stem, &cursor.state);
+        let (start, mut heard, mut skipped, mut line) = (cursor.offset, Vec::new(), Vec::new(), Vec::new());
+        file.seek(SeekFrom::Start(start))?;
+        let mut lines = BufReader::with_capacity(256 << 10, &file);
+        while cursor.offset - start < PIECE_BYTES {
+            let Some((length, fits)) = next_line(&mut lines, &mut line)? else { break };
+            let count = if fits { reader.read_line(&line, &mut heard) } else { 1 };
+            skipped.extend(
+                (0..count)
+                    .map(|n| fingerprint(&[&stem, &format!("{} {n} {}", cursor.offset, checksum(line.trim_ascii()))])),
+            );
+            cursor.offset += length;
+        }
+        let is_last = cursor.offset - start < PIECE_BYTES;
+        cursor.stamp = if is_last { stamp(&metadata) } else { 0 };
+        cursor.check = check(&file, cursor.offset)?;
+        cursor.state = reader.state();
+        self.cursor = cursor.clone();
+        Ok(Piece { agent: self.agent.name, heard, skipped, bytes: cursor.offset - start, cursor, is_last })
+    }
+}
+
+/// Reads a line. Gives its length and whether it fitted, or None where a half-written one must wait.
+fn next_line(lines: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<(u64, bool)>> {
+    let mut length = 0;
+    loop {
+        line.clear();
+        let read = lines.by_ref().take(LONGEST_LINE).read_until(b'\n', line)? as u64;
+        length += read;
+        if line.ends_with(b"\n") || length == read && memd_agents::is_whole(line) {
+            return Ok(Some((length, length == read)));
+        } else if read < LONGEST_LINE {
+            return Ok(None);
+        }
+    }
+}
+
+fn stamp(metadata: &Metadata) -> u64 {
+    fingerprint(&[&format!("{} {} {} {}", metadata.len(), metadata.mtime(), metadata.mtime_nsec(), metadata.ino())])
+}
+
+/// Fails if the file is now shorter than `offset`.
+fn check(file: &File, offset: u64) -> io::Result<u64> {
+    let length = offset.min(CHECKED_BYTES);
+    let mut ends = vec![0; 2 * length as usize];
+    let (head, tail) = ends.split_at_mut(length as usize);
+    file.read_exact_at(head, 0)?;
+    file.read_exact_at(tail, offset - length)?;
+    Ok(checksum(&ends))
+}

@@ -1,0 +1,164 @@
+//! Capture: follows the agents' transcripts into the store.
+//!
+//! File events are hints and scans are the truth. Reading a file twice stores nothing twice.
+
+mod batch;
+mod file;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use memd_agents::{AGENTS, Agent};
+use memd_proto::v1::Progress;
+use parking_lot::Mutex;
+use walkdir::WalkDir;
+
+use self::batch::Batch;
+use self::file::Transcript;
+pub use self::watch::watch;
+use crate::app::App;
+use crate::error::Result;
+use crate::worker::Bell;
+
+/// A folder of one agent's transcripts.
+pub struct Source {
+    pub agent: &'static Agent,
+    pub root: PathBuf,
+}
+
+impl Source {
+    /// Each agent's folder, as the environment names it.
+    pub fn all() -> Vec<Self> {
+        let source = |agent: &'static Agent| {
+            let (variable, default) = agent.home;
+            let moved = std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+            let home = moved.or_else(|| Some(std::env::home_dir()?.join(default)))?;
+            Some(Self { agent, root: std::path::absolute(home).ok()?.join(agent.transcripts) })
+        };
+        AGENTS.iter().filter_map(source).collect()
+    }
+}
+
+pub struct Capture {
+    pub sources: Vec<Source>,
+    pub wake: Bell,
+    /// Set while files are being read.
+    pub progress: Mutex<Option<Progress>>,
+    /// What could not be read, and why.
+    problems: Mutex<BTreeMap<PathBuf, String>>,
+    /// When the files that changed lately did so. They are polled, since an append may raise no event.
+    active: Mutex<BTreeMap<PathBuf, SystemTime>>,
+    scanning: Mutex<()>,
+}
+
+impl Capture {
+    pub fn new(sources: Vec<Source>) -> Self {
+        Self {
+            sources,
+            wake: Bell::default(),
+            progress: Mutex::default(),
+            problems: Mutex::default(),
+            active: Mutex::default(),
+            scanning: Mutex::default(),
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.problems
+            .lock()
+            .iter()
+            .take(10)
+            .map(|(path, cause)| format!("{} was not captured: {cause}", path.display()))
+            .collect()
+    }
+
+    fn complain(&self, path: &Path, cause: impl ToString) {
+        let cause = cause.to_string();
+        if self.problems.lock().insert(path.to_owned(), cause.clone()).is_none() {
+            tracing::warn!("{} was not captured: {cause}", path.display());
+        }
+    }
+}
+
+/// Stores what is new in every source.
+pub fn scan_all(app: &App) -> Result<()> {
+    scan(app, app.capture.sources.iter().map(|source| source.root.clone()))
+}
+
+/// Stores what is new in these files and folders.
+fn scan(app: &App, places: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    let capture = &app.capture;
+    let _only_scan = capture.scanning.lock();
+    let mut changed: Vec<_> = places.into_iter().flat_map(|place| changed_under(app, &place)).collect();
+    // A fork repeats its parent's turns, and a subfolder joins the project above it. So parents go first.
+    changed.sort_by(|a, b| a.order().cmp(&b.order()));
+    changed.dedup_by(|a, b| a.cursor.path == b.cursor.path);
+
+    let total = changed.iter().map(Transcript::unread_bytes).sum();
+    let result = read_all(app, changed, total);
+    *capture.progress.lock() = None;
+    if let (Err(error), Some(source)) = (&result, capture.sources.first()) {
+        capture.complain(&source.root, error);
+    }
+    result
+}
+
+fn read_all(app: &App, changed: Vec<Transcript>, total: u64) -> Result<()> {
+    let (mut batch, mut done) = (Batch::default(), 0);
+    for mut transcript in changed {
+        while !app.is_stopping() {
+            *app.capture.progress.lock() =
+                Some(Progress { stage: "reading".into(), done: done.min(total), total, warnings: vec![] });
+            let piece = match transcript.read_piece() {
+                Ok(piece) => piece,
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => break,
+                Err(error) => {
+                    app.capture.complain(Path::new(&transcript.cursor.path), error);
+                    break;
+                }
+            };
+            let is_last = piece.is_last;
+            done += piece.bytes;
+            batch.push(piece);
+            if batch.is_full() {
+                std::mem::take(&mut batch).commit(app)?;
+            }
+            if is_last {
+                break;
+            }
+        }
+    }
+    batch.commit(app)
+}
+
+fn changed_under(app: &App, place: &Path) -> Vec<Transcript> {
+    let capture = &app.capture;
+    let Some(source) = capture.sources.iter().find(|source| place.starts_with(&source.root)) else { return Vec::new() };
+    capture.problems.lock().retain(|path, _| !path.starts_with(place));
+    let mut changed = Vec::new();
+    for entry in WalkDir::new(place).follow_links(true).max_depth(8) {
+        let found = entry.and_then(|entry| {
+            let is_transcript =
+                entry.file_type().is_file() && entry.path().extension().is_some_and(|extension| extension == "jsonl");
+            Ok(if is_transcript { Some((entry.metadata()?, entry.into_path())) } else { None })
+        });
+        match found {
+            Ok(Some((metadata, path))) => {
+                if let Some(modified) = metadata.modified().ok().filter(|modified| watch::is_recent(*modified)) {
+                    capture.active.lock().insert(path.clone(), modified);
+                }
+                changed.extend(Transcript::if_changed(source.agent, path, metadata, &app.store.catalog()));
+            }
+            Err(error) if error.io_error().is_none_or(|error| error.kind() != std::io::ErrorKind::NotFound) => {
+                capture.complain(
+                    error.path().unwrap_or(place),
+                    error.io_error().map_or("its links form a loop".into(), ToString::to_string),
+                );
+            }
+            _ => {}
+        }
+    }
+    changed
+}

@@ -1,0 +1,92 @@
+//! The capture thread: decides when to scan, and what.
+//!
+//! notify misses files in new folders, goes silent on a root that was made anew, and on macOS says
+//! nothing of appends to an open file. So new folders are scanned, active files are polled, and
+//! everything is compared now and then.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
+
+use super::scan;
+use crate::app::App;
+
+const POLL: Duration = Duration::from_secs(1);
+const RECONCILE: Duration = Duration::from_secs(120);
+const ACTIVE: Duration = Duration::from_secs(600);
+/// Lets a burst of appends become one commit.
+const SETTLE: Duration = Duration::from_millis(100);
+const MOST_HINTS: usize = 1000;
+const MOST_POLLED: usize = 32;
+
+pub(super) fn is_recent(modified: SystemTime) -> bool {
+    modified.elapsed().is_ok_and(|age| age < ACTIVE)
+}
+
+/// Runs until the daemon stops.
+pub fn watch(app: &Arc<App>) {
+    let hints = Arc::new(Mutex::new(BTreeSet::new()));
+    let roots: Vec<PathBuf> = app.capture.sources.iter().map(|source| source.root.clone()).collect();
+    let mut watcher = watcher(app.clone(), hints.clone(), roots.clone())
+        .inspect_err(|error| tracing::warn!("file events are not available, so folders are only polled: {error}"))
+        .ok();
+    let mut watched = vec![None; roots.len()];
+    let mut reconciled = Instant::now();
+    while !app.is_stopping() {
+        let mut places = std::mem::take(&mut *hints.lock());
+        for (root, watched) in roots.iter().zip(&mut watched) {
+            let identity = root.metadata().ok().map(|metadata| (metadata.ino(), metadata.created().ok()));
+            if identity.is_some() && identity != *watched {
+                tracing::info!("watching {}", root.display());
+                if let Some(Err(error)) = watcher.as_mut().map(|watcher| watcher.watch(root, RecursiveMode::Recursive))
+                {
+                    tracing::warn!("{} is only polled: {error}", root.display());
+                }
+                places.insert(root.clone());
+            }
+            *watched = identity;
+        }
+        if reconciled.elapsed() >= RECONCILE {
+            places.extend(roots.iter().cloned());
+            reconciled = Instant::now();
+        }
+        places.extend(polled(app));
+        // The scan has already logged it, and `status` shows it.
+        let _ = scan(app, places);
+        if app.capture.wake.wait(POLL) {
+            std::thread::sleep(SETTLE);
+        }
+    }
+}
+
+/// The files that were written last.
+fn polled(app: &App) -> Vec<PathBuf> {
+    let mut active = app.capture.active.lock();
+    let mut newest: Vec<_> =
+        std::mem::take(&mut *active).into_iter().filter(|(_, modified)| is_recent(*modified)).collect();
+    newest.sort_by_key(|(_, modified)| std::cmp::Reverse(*modified));
+    active.extend(newest.into_iter().take(MOST_POLLED));
+    active.keys().cloned().collect()
+}
+
+fn watcher(
+    app: Arc<App>,
+    hints: Arc<Mutex<BTreeSet<PathBuf>>>,
+    roots: Vec<PathBuf>,
+) -> notify::Result<RecommendedWatcher> {
+    let on_event = move |event: notify::Result<notify::Event>| {
+        let mut hints = hints.lock();
+        match event {
+            Ok(event) if !event.need_rescan() && hints.len() < MOST_HINTS => hints.extend(event.paths),
+            _ => *hints = roots.iter().cloned().collect(),
+        }
+        app.capture.wake.ring();
+    };
+    // The default mask would report our own reads.
+    RecommendedWatcher::new(on_event, notify::Config::default().with_event_kinds(EventKindMask::CORE))
+}

@@ -1,0 +1,179 @@
+//! What an agent is given unasked. It never waits for a model, git or the disk's sync.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use memd_core::context::Context;
+use memd_core::dates::{self, Ending};
+use memd_core::rank::Matched;
+use memd_core::relevance::{Signs, shared_words};
+use memd_core::review::Doubt;
+use memd_core::{MemoryId, Origin, Status, Veto};
+use memd_proto::v1::{RecallReply, RecallRequest};
+
+use super::memories::Probe;
+use super::{Reach, brief};
+use crate::app::App;
+use crate::error::Result;
+use crate::index::{Entry, Snapshot};
+use crate::semantic::Effort;
+
+/// How many of the best by keywords, and again by meaning, are weighed against the floor.
+const SHORTLIST: usize = 12;
+
+pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
+    let reach = Reach::Here(app.folders.find(&app.store.catalog(), &request.folder));
+    let snapshot = app.indexes.memories.current(app)?;
+    let notes = Notes::new(app, &snapshot, &reach);
+    let limit = if request.max_bytes == 0 { usize::MAX } else { request.max_bytes as usize };
+    let mut reply = Reply { notes: &notes, context: Context::new(limit), given: HashSet::new(), memories: Vec::new() };
+    match &request.prompt {
+        // After a compaction the agent has lost what it was given, so the brief starts the count anew.
+        None => {
+            app.semantic.warm_up();
+            let budget = limit.min(app.config.hook.brief_bytes);
+            reply.context = Context::new(budget);
+            brief::write(app, &mut reply, &reach, &request.session, budget)?;
+        }
+        Some(prompt) => {
+            reply.given = app.recall.given(&request.session);
+            for entry in relevant(app, &notes, prompt)? {
+                reply.give(entry, 0);
+                app.recall.count_use(app, &entry.memory.id);
+            }
+        }
+    }
+    app.recall.set_given(&request.session, reply.given);
+    Ok(RecallReply { context: reply.context.finish(), memories: reply.memories })
+}
+
+/// The memories that bear on a prompt, the most relevant first.
+fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str) -> Result<Vec<&'a Entry>> {
+    let mut probe = Probe::new(app, prompt, Effort::IfLoaded);
+    let matches = probe.match_memories(&notes.active)?;
+    let mut shortlist: HashSet<usize> = HashSet::new();
+    for by in [|matched: &Matched| matched.keywords, |matched: &Matched| matched.cosine.unwrap_or(0.0)] {
+        let mut places: Vec<usize> = (0..matches.len()).filter(|at| by(&matches[*at]) > 0.0).collect();
+        if places.len() > SHORTLIST {
+            places.select_nth_unstable_by(SHORTLIST, |a, b| by(&matches[*b]).total_cmp(&by(&matches[*a])));
+        }
+        shortlist.extend(places.into_iter().take(SHORTLIST));
+    }
+    // With few memories, the one that fits would be most of its own background.
+    let cosines = matches.iter().filter_map(|matched| matched.cosine);
+    let background = (cosines.clone().sum::<f32>() + 1.0) / (cosines.count() as f32 + 10.0);
+
+    let mut rated: Vec<(f32, &Entry)> = Vec::new();
+    for at in shortlist {
+        let entry = notes.active[at];
+        let text = format!("{} {}", entry.memory.full_text(), entry.memory.tags.join(" "));
+        let shared_words = shared_words(&probe.terms, &text, |term| app.indexes.memories.keywords.holders(term));
+        let signs = Signs { shared_words, cosine: matches[at].cosine, background };
+        tracing::trace!(memory = %entry.memory.id, ?signs);
+        if signs.relevance() >= app.config.hook.floor {
+            rated.extend(notes.in_force(entry).map(|entry| (signs.relevance(), entry)));
+        }
+    }
+    rated.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.key.cmp(&b.1.key)));
+    let mut seen = HashSet::new();
+    Ok(rated
+        .into_iter()
+        .map(|(_, entry)| entry)
+        .filter(|entry| seen.insert(entry.key))
+        .take(app.config.hook.top_k)
+        .collect())
+}
+
+/// The active memories in reach, and what is known against them.
+pub struct Notes<'a> {
+    app: &'a App,
+    now: Timestamp,
+    pub active: Vec<&'a Entry>,
+    /// The later side of each clear conflict, by the earlier.
+    corrections: HashMap<&'a MemoryId, &'a Entry>,
+    /// Those on which a question is open.
+    doubted: HashSet<MemoryId>,
+}
+
+impl<'a> Notes<'a> {
+    pub fn new(app: &'a App, snapshot: &'a Snapshot, reach: &Reach) -> Self {
+        let (catalog, now) = (app.store.catalog(), Timestamp::now());
+        let active: Vec<_> =
+            snapshot.entries.iter().filter(|entry| holds(entry, now) && reach.covers(&entry.memory.scope)).collect();
+
+        let clashing: HashSet<u64> = snapshot.clashes.iter().flat_map(|(a, b)| [*a, *b]).collect();
+        let mut sides: HashMap<u64, Vec<&Entry>> = HashMap::new();
+        active
+            .iter()
+            .filter(|entry| clashing.contains(&entry.key))
+            .for_each(|entry| sides.entry(entry.key).or_default().push(entry));
+        let mut corrections = HashMap::new();
+        for (a, b) in snapshot.clashes.iter().filter_map(|(a, b)| sides.get(a).zip(sides.get(b))) {
+            for (older, newer) in a.iter().flat_map(|a| b.iter().flat_map(move |b| [(*a, *b), (*b, *a)])) {
+                let (old, new) = (&older.memory, &newer.memory);
+                let may_overrule = !old.pinned && (new.origin != Origin::Agent || old.origin == Origin::Agent);
+                if old.stated_at() < new.stated_at()
+                    && old.scope == new.scope
+                    && may_overrule
+                    && !catalog.vetoes.contains(&Veto::pair(&old.id, &new.id))
+                {
+                    corrections.insert(&old.id, newer);
+                }
+            }
+        }
+        let is_against = |doubt: Doubt| doubt.kind() != "duplicate" && !matches!(doubt, Doubt::Bulk | Doubt::VagueEnd);
+        let open = catalog.reviews.values().filter(|review| is_against(review.doubt) && review.is_open(&catalog));
+        Self {
+            app,
+            now,
+            active,
+            corrections,
+            doubted: open.filter_map(|review| review.memories.first().cloned()).collect(),
+        }
+    }
+
+    /// What an agent should be told in this memory's place: itself, its latest correction, or nothing.
+    pub fn in_force(&self, mut entry: &'a Entry) -> Option<&'a Entry> {
+        while let Some(correction) = self.corrections.get(&entry.memory.id) {
+            entry = correction;
+        }
+        holds(entry, self.now).then_some(entry)
+    }
+}
+
+fn holds(entry: &Entry, now: Timestamp) -> bool {
+    entry.memory.status == Status::Active && (entry.memory.pinned || !entry.memory.has_ended(now))
+}
+
+pub struct Reply<'a> {
+    pub notes: &'a Notes<'a>,
+    pub context: Context,
+    given: HashSet<u64>,
+    memories: Vec<String>,
+}
+
+impl Reply<'_> {
+    /// Adds a memory that the session has not had, if `spare` bytes are left after it.
+    pub fn give(&mut self, entry: &Entry, spare: usize) {
+        if self.given.contains(&entry.key) {
+            return;
+        }
+        let (memory, zone) = (&entry.memory, &self.notes.app.zone);
+        let day = |time: Timestamp| time.to_zoned_datetime(zone.clone()).date();
+        // No dream may have read its dates yet.
+        let text = dates::anchor(&memory.full_text(), day(memory.said_at));
+        let is_over = matches!(dates::ending(&text, day(memory.said_at)), Some(Ending::Before(end)) if end <= day(Timestamp::now()));
+        let is_kept = memory.pinned
+            || memory.valid_until.is_some()
+            || self.notes.app.store.catalog().vetoes.contains(&Veto::Expire(memory.id.clone()));
+        let label = match memory.origin {
+            _ if self.notes.doubted.contains(&memory.id) => ", may be outdated",
+            Origin::Agent => ", noted by an agent",
+            _ => "",
+        };
+        if (is_kept || !is_over) && self.context.note(day(memory.stated_at()), label, &text, spare) {
+            self.given.insert(entry.key);
+            self.memories.push(memory.id.0.clone());
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Serving memories and turns: to people through search, and to agents through the hook.
+
+mod as_of;
+mod brief;
+mod filter;
+mod hook;
+mod memories;
+mod search;
+mod turns;
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use memd_core::{MemoryId, Plan, Record, Usage};
+use parking_lot::Mutex;
+
+pub use self::filter::{Filter, Reach};
+pub use self::hook::recall;
+pub use self::search::{Found, Query, search};
+use crate::app::App;
+use crate::error::Result;
+
+const SESSION_KEEPS: Duration = Duration::from_secs(3 * 24 * 3600);
+
+#[derive(Default)]
+pub struct Recall {
+    /// The texts that each session has been given, by their keys.
+    given: Mutex<HashMap<String, (Instant, HashSet<u64>)>>,
+    /// Uses that are not stored yet. The hook must not wait for the disk.
+    uses: Mutex<HashMap<MemoryId, u32>>,
+}
+
+impl Recall {
+    fn given(&self, session: &str) -> HashSet<u64> {
+        self.given.lock().get(session).map(|(_, keys)| keys.clone()).unwrap_or_default()
+    }
+
+    fn set_given(&self, session: &str, keys: HashSet<u64>) {
+        let mut given = self.given.lock();
+        given.retain(|_, (at, _)| at.elapsed() < SESSION_KEEPS);
+        if !session.is_empty() {
+            given.insert(session.to_owned(), (Instant::now(), keys));
+        }
+    }
+
+    fn count_use(&self, app: &App, memory: &MemoryId) {
+        *self.uses.lock().entry(memory.clone()).or_default() += 1;
+        app.indexes.wake.ring();
+    }
+
+    pub fn save_uses(&self, app: &App) -> Result<()> {
+        app.write(|catalog, now| {
+            let usage = |(memory, count): (MemoryId, u32)| {
+                let uses = catalog.usage.get(&memory).map_or(0, |usage| usage.uses).saturating_add(count);
+                Record::Usage(Usage { memory, uses, last_used_at: now })
+            };
+            Ok((Plan { records: self.uses.lock().drain().map(usage).collect() }, ()))
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Calls that dream, undo, report and review.
+
+use memd_core::report::Report;
+use memd_core::{Actor, LookupError, review, undo as reverse};
+use memd_proto::v1;
+
+use super::input::{self, given};
+use super::output;
+use crate::app::App;
+use crate::dream::{self as dreaming, Mode};
+use crate::error::{Error, Result};
+use crate::recall::Reach;
+use crate::{ingest, schedule};
+
+pub fn dream(app: &App, request: v1::DreamRequest) -> Result<v1::DreamReply> {
+    ingest::scan_all(app)?;
+    let reach = match input::reach(app, request.r#where)? {
+        Reach::Here(None) if !request.only_there => Reach::Everything,
+        reach => reach,
+    };
+    let scopes = app.store.catalog().scopes().into_iter().filter(|scope| reach.covers(scope)).collect();
+    let gates = schedule::gates(app, scopes);
+    let open: Vec<_> =
+        gates.iter().filter(|(_, gate)| request.force || gate.is_open()).map(|(scope, _)| scope.clone()).collect();
+    let dreamed = dreaming::run(app, &open, if request.dry_run { Mode::DryRun } else { Mode::Asked })?;
+
+    let catalog = app.store.catalog();
+    let gates = gates.iter().map(|(scope, gate)| output::gate(&catalog, scope, gate)).collect();
+    let Some(dreamed) = dreamed else { return Ok(v1::DreamReply { gates, ..Default::default() }) };
+    let queued = dreamed.operation.reviews.iter().filter_map(|id| dreamed.after.reviews.get(id));
+    Ok(v1::DreamReply {
+        id: (!request.dry_run).then(|| dreamed.operation.id.0.clone()),
+        changes: output::changes(&dreamed.operation),
+        reviews: queued.map(|review| output::review(app, &dreamed.after, review)).collect(),
+        gates,
+        report: dreamed.report,
+        warnings: dreamed.warnings,
+    })
+}
+
+pub fn undo(app: &App, request: v1::IdRequest) -> Result<v1::UndoReply> {
+    let (id, only) = match request.id.split_once('.') {
+        Some((id, number)) => {
+            (id, Some(number.parse().map_err(|_| LookupError::Unknown { kind: "change", id: request.id.clone() })?))
+        }
+        None => (request.id.as_str(), None),
+    };
+    app.operate(Actor::User, |draft, catalog| {
+        let outcome = reverse::undo(draft, catalog, &app.store, catalog.find_operation(id)?, only)?;
+        let left_alone =
+            outcome.left_alone.into_iter().map(|kept| v1::LeftAlone { memory: kept.memory.0, operation: kept.later.0 });
+        Ok(v1::UndoReply {
+            id: (!outcome.undone.is_empty()).then(|| draft.operation().id.0.clone()),
+            undone: outcome.undone.iter().rev().map(ToString::to_string).collect(),
+            left_alone: left_alone.collect(),
+        })
+    })
+}
+
+pub fn report(app: &App, request: v1::IdRequest) -> Result<v1::ReportReply> {
+    let catalog = app.store.catalog();
+    let dream = match given(&request.id) {
+        Some(id) => catalog.find_operation(id)?,
+        None => catalog.dreams().max_by_key(|dream| dream.at).ok_or_else(|| {
+            Error::Refused(
+                "no dream has run yet; `memctl status` shows the gates, and `memctl dream --force` ignores them".into(),
+            )
+        })?,
+    };
+    if dream.actor != Actor::Dream {
+        return Err(Error::Refused(format!(
+            "operation {} is no dream, so it has no report; `memctl show` gives a memory's history",
+            dream.id
+        )));
+    }
+    let markdown = Report { catalog: &catalog, history: &app.store, zone: &app.zone, is_dry_run: false }.render(dream);
+    let path = dreaming::report_path(app, dream);
+    // An imported dream has no file yet.
+    let is_saved = path.exists() || dreaming::save_report(app, dream, &markdown).is_ok();
+    let path = if is_saved { path.to_string_lossy().into_owned() } else { String::new() };
+    Ok(v1::ReportReply { id: dream.id.0.clone(), markdown, path, changes: output::changes(dream) })
+}
+
+pub fn reviews(app: &App, request: v1::ReviewsRequest) -> Result<Vec<v1::Review>> {
+    let reach = input::reach(app, request.r#where)?;
+    let catalog = app.store.catalog();
+    Ok(review::open(&catalog)
+        .into_iter()
+        .filter(|review| reach.covers(&review.scope))
+        .map(|review| output::review(app, &catalog, review))
+        .collect())
+}
+
+pub fn answer(app: &App, request: v1::AnswerRequest) -> Result<v1::AnswerReply> {
+    app.operate(Actor::User, |draft, catalog| {
+        let review = catalog.find_review(&request.id)?;
+        if !review.is_open(catalog) {
+            return Err(Error::Refused(format!(
+                "question {} is already settled; `memctl review` shows the open ones",
+                review.id
+            )));
+        } else if request.accept {
+            review::accept(draft, catalog, review);
+        } else {
+            review::dismiss(draft, review);
+        }
+        Ok(v1::AnswerReply {
+            operation: (!draft.operation().changes.is_empty()).then(|| draft.operation().id.0.clone()),
+        })
+    })
+}

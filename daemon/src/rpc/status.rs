@@ -1,0 +1,104 @@
+//! Calls that tell how capture stands, and that bring it up to date.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use memd_core::{Scope, Status, review};
+use memd_proto::v1;
+use parking_lot::Mutex;
+
+use super::{Sender, output};
+use crate::app::App;
+use crate::error::Result;
+use crate::worker::Bell;
+use crate::{index, ingest, schedule, semantic};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(100);
+
+pub fn status(app: &App, _: v1::StatusRequest) -> Result<v1::StatusReply> {
+    let scopes = app.store.catalog().scopes();
+    let mut gates: Vec<_> = schedule::gates(app, scopes).into_iter().collect();
+    let models = app.semantic.status();
+    let catalog = app.store.catalog();
+    let last_session = |scope: &Scope| {
+        let ours = catalog
+            .sessions
+            .iter()
+            .filter(|session| matches!(scope, Scope::Project(id) if session.projects.contains(id)));
+        ours.map(|session| session.ended_at).max()
+    };
+    gates.sort_by_cached_key(|(scope, _)| std::cmp::Reverse((*scope == Scope::Global, last_session(scope))));
+
+    let count = |status: Status| catalog.memories.values().filter(|memory| memory.status == status).count() as u64;
+    let watched = |source: &ingest::Source| v1::Watched {
+        agent: source.agent.name.into(),
+        folder: source.root.to_string_lossy().into_owned(),
+        exists: source.root.is_dir(),
+        files: catalog
+            .cursors
+            .keys()
+            .map(std::path::Path::new)
+            .filter(|path| path.starts_with(&source.root) && path.exists())
+            .count() as u64,
+    };
+    let mut warnings = app.capture.warnings();
+    if app.config.files.write {
+        warnings.push("files.write is set, but this memd does not edit Claude Code's memory folders".into());
+    }
+    Ok(v1::StatusReply {
+        sessions: catalog.sessions.len() as u64,
+        turns: catalog.sessions.iter().map(|session| u64::from(session.turns)).sum(),
+        skipped_records: catalog.cursors.values().map(|cursor| cursor.skipped).sum(),
+        dreams: catalog.dreams().count() as u64,
+        memories: count(Status::Active),
+        candidates: count(Status::Candidate),
+        reviews: review::open(&catalog).len() as u64,
+        version: env!("CARGO_PKG_VERSION").into(),
+        pid: std::process::id(),
+        data_folder: app.data.to_string_lossy().into_owned(),
+        sources: app.capture.sources.iter().map(watched).collect(),
+        gates: gates.iter().map(|(scope, gate)| output::gate(&catalog, scope, gate)).collect(),
+        last_captured_at: catalog.sessions.iter().map(|session| session.captured_at).max().map(output::time),
+        last_dream_at: catalog.dreams().map(|dream| dream.at).max().map(output::time),
+        next_dream_at: schedule::next(app, Timestamp::now()).map(output::time),
+        backfill: app.capture.progress.lock().clone(),
+        warnings,
+        models,
+    })
+}
+
+pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) -> Result<()> {
+    let (finished, embedding) = (Bell::default(), Mutex::new(None));
+    let work = || -> Result<Vec<String>> {
+        ingest::scan_all(app)?;
+        index::catch_up(app)?;
+        let excuses = if request.vectors {
+            semantic::embed_all(app, |progress| *embedding.lock() = Some(progress))?
+        } else {
+            Vec::new()
+        };
+        Ok([app.capture.warnings(), excuses].concat())
+    };
+    let warnings = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            while !finished.wait(PROGRESS_EVERY) && !app.is_stopping() && !sender.is_closed() {
+                let download = app.semantic.download().filter(|_| request.vectors);
+                if let Some(progress) =
+                    app.capture.progress.lock().clone().or(download).or_else(|| embedding.lock().clone())
+                {
+                    let _ = sender.try_send(Ok(progress));
+                }
+            }
+        });
+        let warnings = work();
+        finished.ring();
+        warnings
+    })?;
+    if app.is_stopping() {
+        return Err(crate::error::Error::Refused(
+            "memd is stopping; it carries on from here when it starts again".into(),
+        ));
+    }
+    let _ = sender.blocking_send(Ok(v1::Progress { stage: "done".into(), done: 0, total: 0, warnings }));
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! The models, and the thread that embeds in the background.
+//!
+//! There are two embedding spaces. English text uses a small English model. Wherever the query or
+//! the text is Chinese, a multilingual one is used, so only those who write Chinese pay for it.
+
+mod slot;
+mod space;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use memd_core::Speaker;
+use memd_core::text::is_han;
+use memd_models::{Entailment, Reranker};
+use memd_proto::v1::{Model, Progress};
+
+pub use self::slot::{Effort, Slot};
+pub use self::space::Space;
+use crate::app::App;
+use crate::config::Models;
+use crate::error::Result;
+use crate::worker::{Bell, lower_priority};
+
+const MEMORIES_A_STEP: usize = 32;
+/// Its presence says that the user writes Chinese.
+const MARKER: &str = "multilingual-in-use";
+
+pub struct Semantic {
+    pub english: Space,
+    pub multilingual: Space,
+    pub reranker: Slot<Reranker>,
+    pub entailment: Slot<Entailment>,
+    pub wake: Bell,
+    folder: PathBuf,
+    has_met_chinese: AtomicBool,
+}
+
+impl Semantic {
+    pub fn new(folder: &Path, config: &Models, store: &str) -> Self {
+        Self {
+            english: Space::new(folder, "english", &config.english, config.enabled, store),
+            multilingual: Space::new(folder, "multilingual", &config.multilingual, config.enabled, store),
+            reranker: Slot::new("reranker", &config.reranker, config.enabled),
+            entailment: Slot::new("entailment", &config.entailment, config.enabled),
+            wake: Bell::default(),
+            has_met_chinese: AtomicBool::new(folder.join(MARKER).exists()),
+            folder: folder.to_owned(),
+        }
+    }
+
+    /// Puts the multilingual model to use if the user's text is Chinese, rather than citing a word of it.
+    pub fn notice(&self, text: &str) {
+        if text.chars().filter(|c| is_han(*c)).nth(3).is_some() && !self.has_met_chinese.swap(true, Ordering::Relaxed) {
+            // Without the marker, the next Chinese text says so again.
+            let _ = std::fs::create_dir_all(&self.folder).and_then(|()| std::fs::write(self.folder.join(MARKER), ""));
+            self.wake.ring();
+        }
+    }
+
+    fn spaces_in_use(&self) -> impl Iterator<Item = &Space> {
+        [&self.english].into_iter().chain(self.has_met_chinese.load(Ordering::Relaxed).then_some(&self.multilingual))
+    }
+
+    /// Has the background load what the next prompt will need.
+    pub fn warm_up(&self) {
+        self.spaces_in_use().for_each(|space| drop(space.model.get(Effort::IfLoaded)));
+        self.wake.ring();
+    }
+
+    pub fn status(&self) -> Vec<Model> {
+        vec![
+            self.english.model.status(),
+            self.multilingual.model.status(),
+            self.reranker.status(),
+            self.entailment.status(),
+        ]
+    }
+
+    pub fn download(&self) -> Option<Progress> {
+        let slots = [
+            self.english.model.download(),
+            self.multilingual.model.download(),
+            self.reranker.download(),
+            self.entailment.download(),
+        ];
+        slots.into_iter().flatten().next().map(|(done, total)| Progress {
+            stage: "downloading".into(),
+            done,
+            total,
+            warnings: vec![],
+        })
+    }
+
+    /// Removes the vectors of models that are no longer configured.
+    fn sweep(&self) {
+        for entry in std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if entry.is_dir() && entry != self.english.folder && entry != self.multilingual.folder {
+                let _ = std::fs::remove_dir_all(entry);
+            }
+        }
+    }
+}
+
+/// Embeds a few texts in one of the spaces: memories first, then turns. Returns whether it did.
+fn step(app: &App, spaces: &[&Space], effort: Effort) -> Result<bool> {
+    let memories = app.indexes.memories.current(app)?;
+    for space in spaces.iter().filter(|space| space.model.is_on()) {
+        let mut missing = space.missing(&memories.entries);
+        missing.sort_by_key(|entry| std::cmp::Reverse((entry.memory.status.is_live(), entry.memory.changed_at)));
+        missing.truncate(MEMORIES_A_STEP);
+        if !missing.is_empty() && space.embed_memories(&missing, effort)? {
+            return Ok(true);
+        }
+    }
+    for space in spaces.iter().filter(|space| space.model.is_on()) {
+        let turns = space.embed_turns(&app.store, effort)?;
+        turns.iter().filter(|turn| turn.speaker == Speaker::Human).for_each(|turn| app.semantic.notice(&turn.text));
+        if !turns.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Fetches both embedding models and embeds everything. Returns what it had to go without.
+pub fn embed_all(app: &App, mut report: impl FnMut(Progress)) -> Result<Vec<String>> {
+    let (spaces, absent): (Vec<&Space>, Vec<_>) = [&app.semantic.english, &app.semantic.multilingual]
+        .into_iter()
+        .partition(|space| space.model.get(Effort::Insist).is_some());
+    let mut total = 0;
+    loop {
+        let memories = app.indexes.memories.current(app)?;
+        let left: u64 = spaces
+            .iter()
+            .map(|space| space.missing(&memories.entries).len() as u64 + space.turns_left(&app.store))
+            .sum();
+        total = left.max(total);
+        report(Progress { stage: "embedding".into(), done: total - left, total, warnings: vec![] });
+        if app.is_stopping() || !step(app, &spaces, Effort::Load)? {
+            return Ok(absent.iter().filter_map(|space| space.model.excuse()).collect());
+        }
+    }
+}
+
+/// Runs until the daemon stops.
+pub fn keep_up(app: &Arc<App>) {
+    lower_priority();
+    let (semantic, idle_limit) = (&app.semantic, Duration::from_secs(app.config.models.unload_after_seconds));
+    semantic.sweep();
+    while !app.is_stopping() {
+        semantic.english.model.tend(idle_limit);
+        semantic.multilingual.model.tend(idle_limit);
+        semantic.reranker.tend(idle_limit);
+        semantic.entailment.tend(idle_limit);
+        // A backfill comes first, and would only have its turns embedded out of order.
+        let is_backfilling = app.capture.progress.lock().is_some();
+        let spaces: Vec<_> = semantic.spaces_in_use().collect();
+        let has_worked = !is_backfilling
+            && step(app, &spaces, Effort::Download)
+                .inspect_err(|error| tracing::error!("embedding stopped: {error}"))
+                .unwrap_or(false);
+        if !has_worked {
+            let longest = if is_backfilling { Duration::ZERO } else { idle_limit };
+            semantic.wake.wait(longest.clamp(Duration::from_millis(200), Duration::from_secs(60)));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! One embedding model, and the vectors that it has made.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use memd_core::text::{excerpt, has_han};
+use memd_core::{Speaker, Turn, TurnKey, fingerprint};
+use memd_models::Embedder;
+use memd_search::{IndexError, Vector, VectorFile};
+use memd_store::Store;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+use super::slot::{Effort, Slot};
+use crate::error::Result;
+use crate::index::Entry;
+
+/// Long texts are dear, and the start of a turn says what it is about.
+const TURN_CHARS: usize = 480;
+const MEMORY_CHARS: usize = 1000;
+const TURNS_A_STEP: usize = 48;
+
+pub struct Space {
+    pub model: Slot<Embedder>,
+    /// Named after the model and the store, so that changing either starts afresh.
+    pub folder: PathBuf,
+    pub turns: VectorFile,
+    is_multilingual: bool,
+    /// By the key of their text. Read on first use.
+    memories: Mutex<Option<HashMap<u64, Vector>>>,
+    /// How many turns of each session have been looked at. Held for a step.
+    covered: Mutex<Vec<u32>>,
+}
+
+impl Space {
+    pub fn new(root: &Path, role: &'static str, setting: &str, is_enabled: bool, store: &str) -> Self {
+        let folder = root.join(format!("{role}-{:016x}", fingerprint(&[setting, store])));
+        let turns = VectorFile(folder.join("turns"));
+        let covered =
+            std::fs::read(folder.join("covered.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        Self {
+            model: Slot::new(role, setting, is_enabled),
+            is_multilingual: role == "multilingual",
+            memories: Mutex::default(),
+            covered: Mutex::new(covered.filter(|_| turns.0.exists()).unwrap_or_default()),
+            turns,
+            folder,
+        }
+    }
+
+    /// None where the model is not to be had at this effort.
+    pub fn embed(&self, texts: &[impl AsRef<str>], effort: Effort) -> Option<Vec<Vector>> {
+        let exact = self.model.get(effort)?.embed(texts).inspect_err(|error| self.model.fail(error)).ok()?;
+        Some(exact.iter().map(|vector| Vector::new(vector)).collect())
+    }
+
+    fn memory_file(&self) -> VectorFile {
+        VectorFile(self.folder.join("memories"))
+    }
+
+    pub fn memory_vectors(&self) -> MappedMutexGuard<'_, HashMap<u64, Vector>> {
+        MutexGuard::map(self.memories.lock(), |memories| {
+            memories.get_or_insert_with(|| {
+                let mut vectors = HashMap::new();
+                // What cannot be read is embedded again.
+                let _ = self.memory_file().load(|key, vector| drop(vectors.insert(key, vector)));
+                vectors
+            })
+        })
+    }
+
+    /// The memories that lack a vector here. The English model is not given Chinese.
+    pub fn missing<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<&'a Entry> {
+        let known = self.memory_vectors();
+        entries
+            .into_iter()
+            .filter(|entry| !known.contains_key(&entry.key) && (self.is_multilingual || !entry.is_chinese))
+            .collect()
+    }
+
+    /// Returns whether the model was to be had.
+    pub fn embed_memories(&self, entries: &[&Entry], effort: Effort) -> Result<bool> {
+        let texts: Vec<_> = entries.iter().map(|entry| excerpt(&entry.memory.full_text(), MEMORY_CHARS)).collect();
+        let Some(vectors) = self.embed(&texts, effort) else { return Ok(false) };
+        let keyed: Vec<_> = entries.iter().map(|entry| entry.key).zip(vectors).collect();
+        let _only_append = self.covered.lock();
+        std::fs::create_dir_all(&self.folder)
+            .and_then(|()| self.memory_file().append(&keyed))
+            .map_err(IndexError::from)?;
+        self.memory_vectors().extend(keyed);
+        Ok(true)
+    }
+
+    pub fn turns_left(&self, store: &Store) -> u64 {
+        let covered = self.covered.lock().clone();
+        let left = |number: u32, turns: u32| {
+            u64::from(turns.saturating_sub(covered.get(number as usize).copied().unwrap_or(0)))
+        };
+        store.catalog().sessions.iter().map(|session| left(session.number, session.turns)).sum()
+    }
+
+    /// Embeds the next few turns, of the newest session first. Returns them, or none if there is nothing that it can do.
+    pub fn embed_turns(&self, store: &Store, effort: Effort) -> Result<Vec<Turn>> {
+        let next = {
+            let (mut covered, catalog) = (self.covered.lock(), store.catalog());
+            covered.resize(catalog.sessions.len(), 0);
+            let behind = catalog.sessions.iter().filter(|session| covered[session.number as usize] < session.turns);
+            behind
+                .max_by_key(|session| session.ended_at)
+                .map(|session| TurnKey::new(session.number, covered[session.number as usize]))
+        };
+        let Some(first) = next else { return Ok(Vec::new()) };
+        let turns = store.turns(first, TURNS_A_STEP)?;
+        let is_ours = |turn: &Turn| matches!(turn.speaker, Speaker::Human | Speaker::Assistant);
+        let (keys, texts): (Vec<u64>, Vec<String>) = (first.0..)
+            .zip(&turns)
+            .filter(|(_, turn)| is_ours(turn))
+            .map(|(key, turn)| (key, excerpt(&turn.text, TURN_CHARS)))
+            .filter(|(_, text)| has_han(text) == self.is_multilingual)
+            .unzip();
+        let Some(vectors) = (if texts.is_empty() { Some(Vec::new()) } else { self.embed(&texts, effort) }) else {
+            return Ok(Vec::new());
+        };
+
+        let mut covered = self.covered.lock();
+        // Another thread may have done this step meanwhile.
+        if covered[first.session() as usize] == first.place() {
+            std::fs::create_dir_all(&self.folder).map_err(IndexError::from)?;
+            self.turns.append(&keys.into_iter().zip(vectors).collect::<Vec<_>>()).map_err(IndexError::from)?;
+            covered[first.session() as usize] += turns.len() as u32;
+            std::fs::write(self.folder.join("covered.json"), serde_json::json!(*covered).to_string())
+                .map_err(IndexError::from)?;
+        }
+        Ok(turns)
+    }
+}

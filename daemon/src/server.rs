@@ -1,0 +1,92 @@
+//! Starts the daemon's parts, and stops them in order.
+
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use memd_proto::Paths;
+use memd_proto::v1::{DESCRIPTORS, memd_server::MemdServer};
+use memd_store::StoreError;
+use tokio::net::UnixListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::UnixListenerStream;
+use tracing::info;
+
+use crate::app::App;
+use crate::config::Config;
+use crate::rpc::Service;
+use crate::{index, ingest, schedule, semantic};
+
+/// How long work in flight gets after a signal. A commit is atomic, so what is cut off is only redone.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub fn run() -> anyhow::Result<()> {
+    let paths = Paths::from_env()?;
+    let config = Config::load(&paths.config)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let app = App::open(&paths.data, config, ingest::Source::all()).map_err(|error| match error.downcast_ref() {
+        Some(StoreError::Locked(_)) => anyhow!(
+            "memd is already running on {}\nhint: see it with `memctl status`; stop it first, or set MEMD_HOME to another folder",
+            paths.data.display()
+        ),
+        _ => error.context(format!("cannot open the data in {}", paths.data.display())),
+    })?;
+    let result = runtime.block_on(serve(Arc::new(app), &paths));
+    runtime.shutdown_timeout(GRACE);
+    result
+}
+
+async fn serve(app: Arc<App>, paths: &Paths) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // The store's lock is ours, so a socket that is still there is a dead daemon's.
+    let _ = std::fs::remove_file(&paths.socket);
+    let listener = UnixListener::bind(&paths.socket).with_context(|| {
+        format!(
+            "cannot listen on {} (a socket's path holds about 100 bytes; a shorter MEMD_HOME helps)",
+            paths.socket.display()
+        )
+    })?;
+    let owner = std::fs::metadata(&paths.socket)?.uid();
+    let connections = UnixListenerStream::new(listener).filter(move |connection| {
+        connection.as_ref().is_ok_and(|stream| stream.peer_cred().is_ok_and(|peer| peer.uid() == owner))
+    });
+
+    for work in [ingest::watch, index::keep_up, semantic::keep_up] {
+        let app = app.clone();
+        // Threads of their own: the embedder lowers its priority, which a pool's thread could not take back.
+        std::thread::spawn(move || work(&app));
+    }
+    let mut scheduler = schedule::start(app.clone()).await?;
+
+    let (health, health_service) = tonic_health::server::health_reporter();
+    health.set_serving::<MemdServer<Service>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let server = tonic::transport::Server::builder()
+        .add_service(health_service)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?)
+        .add_service(MemdServer::new(Service(app.clone())))
+        .serve_with_incoming_shutdown(connections, app.stopped());
+    let mut server = tokio::spawn(server);
+    info!("memd {} is listening on {}", env!("CARGO_PKG_VERSION"), paths.socket.display());
+
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        ended = &mut server => return Ok(ended??),
+    }
+    app.stop();
+    scheduler.shutdown().await?;
+    let _ = tokio::time::timeout(GRACE, server).await;
+    let _ = std::fs::remove_file(&paths.socket);
+    // This takes the writer, so it also waits for a commit in flight.
+    tokio::task::spawn_blocking(move || app.recall.save_uses(&app)).await??;
+    info!("stopped");
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! What the background threads have in common.
+
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+/// Wakes a thread. Rings that come while it works count as one.
+#[derive(Default)]
+pub struct Bell {
+    has_rung: Mutex<bool>,
+    ringing: Condvar,
+}
+
+impl Bell {
+    pub fn ring(&self) {
+        *self.has_rung.lock() = true;
+        self.ringing.notify_all();
+    }
+
+    /// Returns whether it rang before the time was up.
+    pub fn wait(&self, longest: Duration) -> bool {
+        let mut has_rung = self.has_rung.lock();
+        self.ringing.wait_while_for(&mut has_rung, |has_rung| !*has_rung, longest);
+        std::mem::take(&mut has_rung)
+    }
+}
+
+/// Lets everything else on the machine go first. Only Linux can do this for one thread.
+pub fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no pointers. On Linux, 0 means the calling thread.
+    unsafe {
+        libc::setpriority(libc::PRIO_PROCESS, 0, 15);
+    }
+}
+
+/// Returns freed memory to the system, which glibc does not do by itself.
+pub fn trim_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointers, and is safe from any thread.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
