@@ -1,6 +1,9 @@
 //! Reaches the daemon, and puts its errors into words.
 
+use std::time::Duration;
+
 use anyhow::{Result, anyhow};
+use memd_proto::v1::StatusRequest;
 use memd_proto::{Client, Paths};
 use tokio_stream::StreamExt;
 use tonic::{Code, Response, Status, Streaming};
@@ -22,6 +25,26 @@ pub async fn connect() -> Result<Client> {
     memd_proto::connect(&socket).await.map_err(|_| {
         anyhow!("memd is not running: nothing answers at {}\nhint: start it with `memd`, or with `{service}` if its service is installed", socket.display())
     })
+}
+
+/// Waits for a call that may first have to download a model, and shows that download on a terminal.
+pub async fn showing_downloads<T>(mut client: Client, call: impl Future<Output = T>) -> T {
+    let line = indicatif::ProgressBar::new_spinner();
+    tokio::pin!(call);
+    loop {
+        if let Ok(reply) = tokio::time::timeout(Duration::from_millis(300), &mut call).await {
+            line.finish_and_clear();
+            return reply;
+        } else if !line.is_hidden() {
+            let models =
+                client.status(StatusRequest {}).await.map(|status| status.into_inner().models).unwrap_or_default();
+            let download = models.iter().find(|model| model.state == "downloading");
+            line.set_message(
+                download.map_or("working".into(), |model| format!("downloading {}: {}", model.name, model.detail)),
+            );
+            line.tick();
+        }
+    }
 }
 
 /// All the items of a stream.

@@ -59,7 +59,7 @@ fn dream_where_open(app: &App) -> crate::error::Result<()> {
     let scopes = app.store.catalog().scopes();
     let open: Vec<_> =
         gates(app, scopes).into_iter().filter(|(_, gate)| gate.is_open()).map(|(scope, _)| scope).collect();
-    dream::run(app, &open, dream::Mode::Scheduled).map(drop)
+    dream::run(app, &open, dream::Mode::Commit).map(drop)
 }
 
 pub fn gates(app: &App, scopes: Vec<Scope>) -> BTreeMap<Scope, Gate> {

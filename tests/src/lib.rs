@@ -1,1 +1,7 @@
+//! Runs the real memd and memctl in a throwaway home, for scenarios, evaluations and benchmarks.
 
+mod home;
+mod transcript;
+
+pub use home::{Home, Models, model_cache, texts, wait_until};
+pub use transcript::{Transcript, days_ago, hours_ago};

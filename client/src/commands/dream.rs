@@ -24,7 +24,8 @@ impl Dream {
             dry_run: self.dry_run,
             only_there: shared.project.is_some(),
         };
-        let reply = daemon::connect().await?.dream(request).await?.into_inner();
+        let mut client = daemon::connect().await?;
+        let reply = daemon::showing_downloads(client.clone(), client.dream(request)).await?.into_inner();
         shared.show(&reply, |reply| {
             print::warn(&reply.warnings);
             if !reply.report.is_empty() {

@@ -53,7 +53,8 @@ impl Search {
             why_not,
             by_agent: false,
         };
-        let mut reply = daemon::connect().await?.search(request).await?.into_inner();
+        let mut client = daemon::connect().await?;
+        let mut reply = daemon::showing_downloads(client.clone(), client.search(request)).await?.into_inner();
         if !shared.json {
             print::warn(&reply.warnings);
         }

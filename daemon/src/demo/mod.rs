@@ -43,7 +43,7 @@ pub fn run() -> anyhow::Result<()> {
         )?;
     }
     let open: Vec<_> = gates.into_iter().filter(|(_, gate)| gate.is_open()).map(|(scope, _)| scope).collect();
-    let dreamed = dream::run(&app, &open, dream::Mode::Asked)?.context("no gate opened")?;
+    let dreamed = dream::run(&app, &open, dream::Mode::Commit)?.context("no gate opened")?;
     writeln!(
         out,
         "\n{}\nThis ran in a temporary folder, which is now removed. Your own files were not read.",

@@ -19,9 +19,7 @@ const TRIES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    /// Nobody waits, so it may download a model.
-    Scheduled,
-    Asked,
+    Commit,
     DryRun,
 }
 
@@ -55,13 +53,13 @@ fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
         archive_after_days: app.config.dream.archive_after_days,
         lapse_after_days: app.config.dream.lapse_after_days,
     };
-    let (mut draft, mut warnings) = (new_draft(Actor::Dream, now), Vec::new());
+    let (mut draft, mut bench) = (new_draft(Actor::Dream, now), pairs::Bench::new(app));
     for scope in scopes {
-        let (pairs, with_models) = pairs::judge_pairs(app, &catalog, scope, now, mode, &mut warnings)?;
+        let (pairs, with_models) = bench.judge_pairs(&catalog, scope, now)?;
         let evidence = Evidence { pairs, with_models, files: files::cited_files(&catalog, scope) };
         plan(&mut draft, &catalog, scope, &evidence, &settings);
     }
-    let operation = draft.operation().clone();
+    let (operation, mut warnings) = (draft.operation().clone(), bench.warnings);
     let plan = draft.finish();
 
     let history = Planned::new(&app.store, &plan);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use memd_core::context::Context;
 use memd_core::dates::{self, Ending};
 use memd_core::rank::Matched;
-use memd_core::relevance::{Signs, shared_words};
+use memd_core::relevance::{relevance, shared_words};
 use memd_core::review::Doubt;
 use memd_core::{MemoryId, Origin, Status, Veto};
 use memd_proto::v1::{RecallReply, RecallRequest};
@@ -59,19 +59,15 @@ fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str) -> Result<Vec<&'a En
         }
         shortlist.extend(places.into_iter().take(SHORTLIST));
     }
-    // With few memories, the one that fits would be most of its own background.
-    let cosines = matches.iter().filter_map(|matched| matched.cosine);
-    let background = (cosines.clone().sum::<f32>() + 1.0) / (cosines.count() as f32 + 10.0);
 
     let mut rated: Vec<(f32, &Entry)> = Vec::new();
     for at in shortlist {
         let entry = notes.active[at];
         let text = format!("{} {}", entry.memory.full_text(), entry.memory.tags.join(" "));
         let shared_words = shared_words(&probe.terms, &text, |term| app.indexes.memories.keywords.holders(term));
-        let signs = Signs { shared_words, cosine: matches[at].cosine, background };
-        tracing::trace!(memory = %entry.memory.id, ?signs);
-        if signs.relevance() >= app.config.hook.floor {
-            rated.extend(notes.in_force(entry).map(|entry| (signs.relevance(), entry)));
+        let relevance = relevance(shared_words, matches[at].cosine, probe.is_chinese || entry.is_chinese);
+        if relevance >= app.config.hook.floor {
+            rated.extend(notes.in_force(entry).map(|entry| (relevance, entry)));
         }
     }
     rated.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.key.cmp(&b.1.key)));

@@ -22,7 +22,7 @@ pub fn dream(app: &App, request: v1::DreamRequest) -> Result<v1::DreamReply> {
     let gates = schedule::gates(app, scopes);
     let open: Vec<_> =
         gates.iter().filter(|(_, gate)| request.force || gate.is_open()).map(|(scope, _)| scope.clone()).collect();
-    let dreamed = dreaming::run(app, &open, if request.dry_run { Mode::DryRun } else { Mode::Asked })?;
+    let dreamed = dreaming::run(app, &open, if request.dry_run { Mode::DryRun } else { Mode::Commit })?;
 
     let catalog = app.store.catalog();
     let gates = gates.iter().map(|(scope, gate)| output::gate(&catalog, scope, gate)).collect();

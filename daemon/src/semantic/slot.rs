@@ -58,6 +58,11 @@ impl<M: Model> Slot<M> {
         self.location.is_some()
     }
 
+    /// Whether it is loaded or on this machine, and not known to fail.
+    pub fn is_to_be_had(&self) -> bool {
+        self.status().state.ends_with("loaded")
+    }
+
     pub fn get(&self, effort: Effort) -> Option<Arc<M>> {
         let model = self.if_loaded().or_else(|| self.load(effort));
         self.was_missed.store(model.is_none() && effort < Effort::Download, Ordering::Relaxed);

@@ -32,21 +32,13 @@ pub fn shared_words(prompt_terms: &[String], memory: &str, holders: impl Fn(&str
     prompt_terms.iter().filter(|term| terms.contains(term)).map(worth).sum()
 }
 
-/// What speaks for a memory.
-#[derive(Clone, Copy, Debug)]
-pub struct Signs {
-    pub shared_words: f32,
-    pub cosine: Option<f32>,
-    /// The mean cosine of the prompt with the memories in scope. A vague prompt is near all of them.
-    pub background: f32,
-}
-
-impl Signs {
-    /// To be held against the floor.
-    pub fn relevance(&self) -> f32 {
-        match self.cosine {
-            Some(cosine) => cosine - 0.5 * self.background + 0.1 * self.shared_words.min(3.0),
-            None => 0.3 * self.shared_words.min(3.0),
-        }
+/// What is held against the floor. The weights come from `tests/data/prompts-tuning.json`.
+pub fn relevance(shared_words: f32, cosine: Option<f32>, is_multilingual: bool) -> f32 {
+    let words = shared_words.min(3.0);
+    match cosine {
+        // The multilingual model rates unrelated texts higher, and tells them apart less well.
+        Some(cosine) if is_multilingual => cosine - 0.12 + 0.2 * words,
+        Some(cosine) => cosine + 0.1 * words,
+        None => 0.24 * words,
     }
 }

@@ -122,7 +122,7 @@ pub fn accept(draft: &mut Draft, catalog: &Catalog, review: &Review) {
     let memories: Vec<&Memory> =
         review.subjects().iter().filter_map(|id| catalog.memories.get(id)).map(AsRef::as_ref).collect();
     match (review.doubt.kind(), &memories[..]) {
-        ("duplicate", [loser, keeper]) => draft.change(Reason::Duplicate, merge::merged(loser, keeper, true)),
+        ("duplicate", [loser, keeper]) => draft.change(Reason::Duplicate, merge::merged(loser, keeper)),
         ("conflict", [older, newer]) => {
             let retired = older.with_status(Status::Superseded { by: newer.id.clone() });
             draft.change(Reason::Confirmed, [retired, newer.with_status(Status::Active)]);

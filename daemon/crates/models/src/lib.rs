@@ -6,11 +6,13 @@ mod entailment;
 mod fetch;
 mod kernels;
 mod layers;
+mod pairs;
 mod reranker;
 
 pub use embedder::Embedder;
 pub use entailment::{Entailment, Inference};
 pub use fetch::{Files, Location};
+pub use pairs::{WordVectors, cosine, infer_both_ways};
 pub use reranker::Reranker;
 
 /// The defaults, at pinned revisions. docs/recall.md has the measurements behind them.

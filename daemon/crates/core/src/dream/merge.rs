@@ -2,7 +2,7 @@
 
 use super::Judged;
 use super::night::Night;
-use crate::judge::{Side, Statement, Verdict};
+use crate::judge::{Role, Side, Statement, Verdict};
 use crate::review::Doubt;
 use crate::{Memory, Origin, Reason, Status, extend_unique};
 
@@ -37,7 +37,7 @@ pub(super) fn merge_duplicates(night: &mut Night, pairs: &[Judged]) {
             night.ask(Doubt::PinnedDuplicate, ids);
         } else {
             let reason = if pair.verdict == Verdict::Same { Reason::Duplicate } else { Reason::Refined };
-            night.draft.change(reason, merged(loser, keeper, false));
+            night.draft.change(reason, merged(loser, keeper));
         }
     }
 }
@@ -52,8 +52,8 @@ pub(super) fn standing(memory: &Memory) -> u8 {
     }
 }
 
-/// Both memories after a merge. Where the judge was unsure, `keep_wording` carries the loser's whole text over.
-pub fn merged(loser: &Memory, keeper: &Memory, keep_wording: bool) -> [Memory; 2] {
+/// Both memories after a merge. What only the loser said goes into the keeper's reason.
+pub fn merged(loser: &Memory, keeper: &Memory) -> [Memory; 2] {
     let mut kept = keeper.clone();
     extend_unique(&mut kept.sources, &loser.sources);
     extend_unique(&mut kept.tags, &loser.tags);
@@ -65,7 +65,8 @@ pub fn merged(loser: &Memory, keeper: &Memory, keep_wording: bool) -> [Memory; 2
     }
     let lost = Statement::parse(&loser.text);
     let known = Statement::parse(&keeper.text);
-    let has_detail = keep_wording && lost.terms.iter().any(|term| term.is_value() && !known.mentions(term.key()));
+    let has_detail =
+        lost.terms.iter().any(|term| term.is_value() && term.role != Role::Reason && !known.mentions(term.key()));
     let detail = if has_detail { Some(loser.text.clone()) } else { lost.reason };
     for extra in [detail, loser.reason.clone()].into_iter().flatten() {
         let known = Statement::parse(&kept.full_text());

@@ -29,6 +29,12 @@ pub struct Judged {
     pub verdict: Verdict,
 }
 
+impl Judged {
+    pub fn new(older: &nominate::Note, newer: &nominate::Note, verdict: Verdict) -> Self {
+        Self { older: older.memory.id.clone(), newer: newer.memory.id.clone(), verdict }
+    }
+}
+
 /// What the daemon found out for one scope. With none of it a dream does less, never worse.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {

@@ -81,15 +81,21 @@ impl<'a> Difference<'a> {
 
     /// Whether two terms trade places around a third: "A calls B", "B calls A".
     pub fn has_swap(&self) -> bool {
-        let mut places: Vec<usize> = Vec::new();
+        let (mut places, mut names) = (Vec::new(), Vec::new());
         for term in self.older.asserted() {
             let place = self.newer.asserted().position(|other| other.key() == term.key());
-            places.extend(place.filter(|place| !places.contains(place)));
+            if let Some(place) = place.filter(|place| !places.contains(place)) {
+                places.push(place);
+                // Names that stand side by side, as in "from Oslo to Bergen", need no third between them.
+                names.extend((term.token.class == Class::Name).then_some(place));
+            }
         }
-        (0..places.len()).any(|middle| {
-            places[..middle].iter().any(|place| *place > places[middle])
-                && places[middle..].iter().any(|place| *place < places[middle])
-        })
+        let is_parallel = self.slots().is_some_and(|slots| slots < 2) && self.only_older.len() < 2;
+        is_parallel && !names.is_sorted()
+            || (0..places.len()).any(|middle| {
+                places[..middle].iter().any(|place| *place > places[middle])
+                    && places[middle..].iter().any(|place| *place < places[middle])
+            })
     }
 
     /// Whether the light verbs agree, where both have one that says more than "uses".
@@ -100,6 +106,58 @@ impl<'a> Difference<'a> {
         };
         let (older, newer) = (verbs(self.older), verbs(self.newer));
         older.iter().all(|verb| newer.contains(verb)) || newer.iter().all(|verb| older.contains(verb))
+    }
+
+    /// Whether the newer says that something changed, in words that the older does not also have.
+    pub fn tells_of_change(&self) -> bool {
+        self.newer.tells_of_change && !(self.older.tells_of_change && size(&self.shared) >= 8.0)
+    }
+
+    /// For two sentences of one shape, in how many places both have words of their own. None for other shapes.
+    pub fn slots(&self) -> Option<usize> {
+        // A place is named by the shared term before it.
+        let places = |statement: &'a Statement, other: &Statement| {
+            let (mut places, mut after) = (Vec::new(), "");
+            for term in statement.asserted().filter(|term| !term.is_light()) {
+                if other.asserts(term.key()) {
+                    after = term.key();
+                } else if !places.contains(&(after, term.role, term.is_number())) {
+                    places.push((after, term.role, term.is_number()));
+                }
+            }
+            places
+        };
+        let (older, newer) = (places(self.older, self.newer), places(self.newer, self.older));
+        let matched = older.iter().filter(|place| newer.contains(place)).count();
+        (!self.shared.is_empty() && 3 * matched >= older.len() + newer.len()).then_some(matched)
+    }
+
+    /// The words that each side has alone, older first, for an embedder to compare. Chinese characters are joined into runs.
+    pub fn own_words(&self) -> [Vec<String>; 2] {
+        const MOST: usize = 6;
+        [&self.only_older, &self.only_newer].map(|own| {
+            let terms: Vec<_> = own.iter().filter(|term| !term.is_number()).map(|term| &term.token).collect();
+            let runs = terms.chunk_by(|a, b| !a.word.is_ascii() && !b.word.is_ascii() && a.at + a.word.len() == b.at);
+            runs.take(MOST).map(|run| run.iter().map(|token| token.word.as_str()).collect()).collect()
+        })
+    }
+
+    /// Whether the two are long and almost alike. Then a small difference says more about the subject than about a change.
+    pub fn are_twins(&self) -> bool {
+        size(&self.shared) >= 11.0
+    }
+
+    /// Whether the words show that both hold, so that no model need be asked.
+    pub fn is_plainly_compatible(&self) -> bool {
+        let has_own_words = self.only_older.iter().chain(&self.only_newer).any(|term| !term.is_number());
+        let is_sibling =
+            self.are_twins() && (has_own_words || self.has_swap()) && self.has_other_number() && !self.has_rival();
+        self.are_two_events() || !self.tells_of_change() && (self.has_other_facet() || is_sibling && self.is_parallel())
+    }
+
+    /// Whether most of each is the other's words, in the other's order.
+    fn is_parallel(&self) -> bool {
+        size(&self.shared) >= 1.5 * size(&self.only_older).max(size(&self.only_newer))
     }
 
     /// Whether they differ in dates alone, as two events do.

@@ -1,12 +1,16 @@
 //! Decides how two memories relate. When in doubt it says so, and the dream changes nothing.
 
 mod difference;
+mod features;
+mod head;
 mod lexicon;
 mod rules;
 mod statement;
 mod tokens;
 
 pub use difference::Difference;
+pub use features::{Signals, features};
+
 pub use statement::{Role, Statement, Term};
 
 use crate::Reason;
@@ -36,6 +40,17 @@ pub enum Verdict {
 /// Judges two statements by their words alone.
 pub fn judge(older: &Statement, newer: &Statement) -> Verdict {
     rules::verdict(&Difference::between(older, newer))
+}
+
+/// Judges two statements by their words and by what the models found in them.
+pub fn judge_with(difference: &Difference, signals: &Signals) -> Verdict {
+    head::verdict(difference, signals)
+}
+
+/// From 0 to 1: how much the dear entailment model might add for this pair.
+pub fn doubt(difference: &Difference, signals: &Signals) -> f32 {
+    let [same, update, compatible] = head::odds(difference, signals);
+    1.0 - same.max(update).max(compatible)
 }
 
 /// Whether a lower-case word is the name of a well-known tool or format.
@@ -97,6 +112,8 @@ mod tests {
             ("Retry when the server returns 503", "Don't retry when the server returns 400"),
             ("The cache crashed on 2026-03-01", "The cache crashed on 2026-03-09"),
             ("Use Postgres for orders", "Use SQLite for tests"),
+            ("The trip from Oslo to Bergen takes 7 hours", "The trip from Bergen to Oslo takes 8 hours"),
+            ("When it is late because of fog, wait 5 minutes", "When it is late because of ice, wait 5 minutes"),
             ("订单服务的超时是 3 秒", "库存服务的超时是 8 秒"),
         ] {
             let verdict = verdict(older, newer);

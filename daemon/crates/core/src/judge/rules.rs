@@ -12,7 +12,7 @@ pub fn verdict(difference: &Difference) -> Verdict {
         return Verdict::Same;
     }
     if shared.is_empty() && difference.turned_down().is_empty() && !difference.has_rival()
-        || difference.are_two_events()
+        || difference.is_plainly_compatible()
     {
         return Verdict::Compatible;
     }
@@ -67,13 +67,17 @@ pub fn verdict(difference: &Difference) -> Verdict {
 }
 
 /// For two statements that assert the same: which one has the background that the other lacks.
-pub fn agreement(older: &Statement, newer: &Statement) -> Verdict {
+fn agreement(older: &Statement, newer: &Statement) -> Verdict {
     let has_more = |one: &Statement, other: &Statement, reasons: bool| {
         let is_extra =
             |term: &Term| !term.is_light() && (term.role == Role::Reason) == reasons && !other.mentions(term.key());
         one.terms.iter().any(is_extra)
     };
+    let has_own_number = |one: &Statement, other: &Statement| {
+        one.terms.iter().any(|term| term.is_number() && !other.mentions(term.key()))
+    };
     match (has_more(older, newer, false), has_more(newer, older, false)) {
+        _ if has_own_number(older, newer) && has_own_number(newer, older) => Verdict::MaybeSame,
         (true, true) => Verdict::MaybeSame,
         (true, false) => Verdict::Refines(Side::Older),
         (false, true) => Verdict::Refines(Side::Newer),

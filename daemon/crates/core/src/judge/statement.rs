@@ -21,6 +21,8 @@ pub enum Role {
 pub struct Term {
     pub token: Token,
     pub role: Role,
+    /// It follows a word such as "for" or "in", which often names the case that is meant.
+    pub is_qualifier: bool,
 }
 
 impl Term {
@@ -92,7 +94,11 @@ impl Statement {
             let follows_pause = tokens[at - 1].class == Class::Pause;
             let before_date =
                 tokens.get(at + 1).is_some_and(|next| matches!(next.class, Class::Date | Class::Quantity(_)));
-            tokens[at].sense == Sense::Reason && !before_date || tokens[at].word == "so" && follows_pause && at > 2
+            // In "when it is cancelled because of fog, …" the cause is part of the condition.
+            let clause = tokens[..at].rsplit(|token| token.class == Class::Pause).next().unwrap_or_default();
+            let is_in_condition = clause.first().is_some_and(|first| first.sense == Sense::Condition);
+            tokens[at].sense == Sense::Reason && !before_date && !is_in_condition
+                || tokens[at].word == "so" && follows_pause && at > 2
         };
         let (main, reason) = tokens.split_at((1..tokens.len()).find(|at| is_reason(*at)).unwrap_or(tokens.len()));
         statement.reason = reason.first().map(|first| text[first.at..].trim_end_matches(['.', '。', ')']).to_owned());
@@ -106,7 +112,9 @@ impl Statement {
         let is_limit = LIMIT.is_match(text);
         let denies = |clause: &[Token]| {
             let own = clause.iter().position(|token| token.sense == Sense::Condition).filter(|at| *at > 0);
-            !is_limit && has(&clause[..own.unwrap_or(clause.len())], &[Sense::Negation, Sense::Dropping])
+            let own = &clause[..own.unwrap_or(clause.len())];
+            // "The ban is lifted" and "no longer disabled" deny a denial.
+            !is_limit && has(own, &[Sense::Negation]) != has(own, &[Sense::Dropping])
         };
         let is_setting = |clause: &[Token]| clauses.len() > 1 && sets_the_scene(clause);
         let affirms = clauses.iter().any(|clause| !denies(clause) && !is_setting(clause));
@@ -115,12 +123,11 @@ impl Statement {
                 statement.push_all(clause, Role::Condition);
                 // "If it fails" and "if it does not fail" are different conditions.
                 let negation = clause.iter().find(|token| token.sense == Sense::Negation);
-                statement.terms.extend(
-                    negation.map(|token| Term {
-                        token: Token { key: "not".into(), ..token.clone() },
-                        role: Role::Condition,
-                    }),
-                );
+                statement.terms.extend(negation.map(|token| Term {
+                    token: Token { key: "not".into(), ..token.clone() },
+                    role: Role::Condition,
+                    is_qualifier: false,
+                }));
             } else if denies(clause) && affirms {
                 statement.push_all(clause, Role::Rejected);
             } else {
@@ -133,8 +140,11 @@ impl Statement {
     }
 
     fn push_all(&mut self, tokens: &[Token], role: Role) {
-        self.terms
-            .extend(tokens.iter().filter(|token| is_content(token)).map(|token| Term { token: token.clone(), role }));
+        self.terms.extend(tokens.iter().filter(|token| is_content(token)).map(|token| Term {
+            token: token.clone(),
+            role,
+            is_qualifier: false,
+        }));
     }
 
     fn push_clause(&mut self, clause: &[Token]) {
@@ -185,7 +195,11 @@ impl Statement {
             if is_content(token) && !is_link
                 || ["unless", "except", "without", "除非", "除了"].contains(&token.word.as_str())
             {
-                self.terms.push(Term { token: token.clone(), role });
+                let link = clause[..at].iter().rev().find(|earlier| {
+                    earlier.sense != Sense::Plain && !["the", "a", "an", "all"].contains(&earlier.word.as_str())
+                });
+                let is_qualifier = link.is_some_and(|link| ["for", "in", "on", "of"].contains(&link.word.as_str()));
+                self.terms.push(Term { token: token.clone(), role, is_qualifier });
             }
         }
     }

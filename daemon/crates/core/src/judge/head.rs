@@ -1,0 +1,107 @@
+//! A small network over a pair's features, and the limits within which it may act.
+//!
+//! `head.json` is written by `tests/train_judge.py`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::difference::{Difference, size};
+use super::features::{Signals, features};
+use super::statement::Term;
+use super::tokens::Class;
+use super::{Side, Verdict, rules};
+use crate::Reason;
+
+/// The odds at which the dream acts, and those of "compatible" below which it asks.
+const MERGE_AT: f32 = 0.85;
+const REPLACE_AT: f32 = 0.85;
+const ASK_BELOW: f32 = 0.75;
+
+#[derive(Deserialize)]
+struct Layer {
+    /// A row for each output, ending in its bias.
+    rows: Vec<Vec<f32>>,
+}
+
+impl Layer {
+    fn apply(&self, inputs: &[f32]) -> impl Iterator<Item = f32> {
+        self.rows
+            .iter()
+            .map(move |row| row.iter().zip(inputs.iter().chain(&[1.0])).map(|(weight, input)| weight * input).sum())
+    }
+}
+
+static LAYERS: LazyLock<[Layer; 2]> =
+    LazyLock::new(|| serde_json::from_str(include_str!("head.json")).expect("a test reads the weights"));
+
+/// The odds of same, update and compatible.
+pub fn odds(difference: &Difference, signals: &Signals) -> [f32; 3] {
+    let hidden: Vec<f32> = LAYERS[0].apply(&features(difference, signals)).map(|sum| sum.max(0.0)).collect();
+    let weights: Vec<f32> = LAYERS[1].apply(&hidden).map(|logit| logit.min(80.0).exp()).collect();
+    std::array::from_fn(|class| weights[class] / weights.iter().sum::<f32>())
+}
+
+pub fn verdict(difference: &Difference, signals: &Signals) -> Verdict {
+    let [same, update, compatible] = odds(difference, signals);
+    let by_rules = rules::verdict(difference);
+    match by_rules {
+        Verdict::Same | Verdict::Refines(_) => by_rules,
+        Verdict::Replaces(_) if update >= 0.3 => by_rules,
+        Verdict::Replaces(_) => Verdict::MaybeReplaces,
+        _ if same >= MERGE_AT && may_merge(difference) => fuller_side(difference, signals),
+        _ if update >= REPLACE_AT && may_replace(difference) => Verdict::Replaces(match () {
+            () if difference.is_reversed() => Reason::Reversed,
+            () if difference.newer.tells_of_change => Reason::Replaced,
+            () => Reason::ValueChanged,
+        }),
+        _ if compatible >= ASK_BELOW => Verdict::Compatible,
+        _ if same > update => Verdict::MaybeSame,
+        _ => Verdict::MaybeReplaces,
+    }
+}
+
+/// Another number, name, subject or polarity blocks a merge, whatever the odds.
+fn may_merge(difference: &Difference) -> bool {
+    let is_twin = difference.are_twins() && difference.slots().is_some_and(|slots| slots > 0);
+    let has_other_value = difference.both_have(Term::is_number)
+        || difference.both_have(|term| term.token.class == Class::Name) && difference.slots().is_some();
+    !(difference.is_reversed() || has_other_value || difference.has_rival() || difference.has_other_facet() || is_twin)
+}
+
+/// Two things that differ in name and in value are two things.
+fn may_replace(difference: &Difference) -> bool {
+    let is_twin = difference.are_twins() && difference.both_have(|term| !term.is_number()) && !difference.has_rival();
+    let is_other_thing = difference.slots().is_some_and(|slots| slots > 1) && difference.has_other_subject();
+    !difference.has_other_facet() && (difference.tells_of_change() || !is_twin && !is_other_thing)
+}
+
+fn fuller_side(difference: &Difference, signals: &Signals) -> Verdict {
+    let has_value = |own: &[&Term]| own.iter().any(|term| term.is_value());
+    let more_in_older = size(&difference.only_older) - size(&difference.only_newer);
+    match (signals.inference, has_value(&difference.only_older), has_value(&difference.only_newer)) {
+        (_, true, false) => Verdict::Refines(Side::Older),
+        (_, false, true) => Verdict::Refines(Side::Newer),
+        (Some([forward, _, backward, _]), ..) if (forward - backward).abs() > 0.5 => {
+            Verdict::Refines(if forward > backward { Side::Older } else { Side::Newer })
+        }
+        _ if more_in_older.abs() > 1.0 => Verdict::Refines(if more_in_older > 0.0 { Side::Older } else { Side::Newer }),
+        _ => Verdict::Same,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::Statement;
+
+    #[test]
+    fn the_weights_fit_the_features() {
+        let statement = Statement::parse("Use pnpm");
+        let count = features(&Difference::between(&statement, &statement), &Signals::default()).len();
+        assert_eq!(
+            [LAYERS[0].rows[0].len(), LAYERS[1].rows[0].len(), LAYERS[1].rows.len()],
+            [count + 1, LAYERS[0].rows.len() + 1, 3]
+        );
+    }
+}

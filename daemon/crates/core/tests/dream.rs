@@ -1,0 +1,290 @@
+//! The dream's rules, on a catalog in memory and a clock that is only a value.
+
+use std::collections::HashMap;
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use memd_core::dream::{self, Evidence, Judged, Settings, nominate};
+use memd_core::edit::{self, Edit};
+use memd_core::judge::judge;
+use memd_core::review::{self, Doubt};
+use memd_core::*;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+#[derive(Clone)]
+struct World {
+    catalog: Catalog,
+    revisions: HashMap<(MemoryId, u32), Memory>,
+    now: Timestamp,
+    ids: u64,
+}
+
+impl History for World {
+    fn revision(&self, memory: &MemoryId, revision: u32) -> Option<Memory> {
+        self.revisions.get(&(memory.clone(), revision)).cloned()
+    }
+}
+
+impl World {
+    fn new() -> Self {
+        Self {
+            catalog: Catalog::default(),
+            revisions: HashMap::new(),
+            now: "2026-03-25T09:00:00Z".parse().unwrap(),
+            ids: 0,
+        }
+    }
+
+    fn wait_days(&mut self, days: i64) {
+        self.now += SignedDuration::from_hours(24 * days);
+    }
+
+    fn operate(&mut self, actor: Actor, plan: impl FnOnce(&mut Draft, &Self)) -> Operation {
+        (self.ids, self.now) = (self.ids + 1, self.now + SignedDuration::from_secs(1));
+        let mut draft = Draft::new(OpId::from_bits(self.ids), actor, self.now);
+        plan(&mut draft, self);
+        let (operation, plan) = (draft.operation().clone(), draft.finish());
+        self.catalog.check(&plan).unwrap();
+        self.revisions.extend(plan.memories().map(|memory| ((memory.id.clone(), memory.revision), memory.clone())));
+        plan.records.into_iter().for_each(|record| self.catalog.apply(record));
+        operation
+    }
+
+    fn add(&mut self, text: &str, alter: impl FnOnce(&mut Memory)) -> MemoryId {
+        let mut memory =
+            Memory::new(MemoryId::from_bits(self.ids), text.into(), Scope::Global, Origin::Added, self.now);
+        alter(&mut memory);
+        self.operate(Actor::User, |draft, _| draft.change(Reason::Added, [memory.clone()]));
+        memory.id
+    }
+
+    fn remember(&mut self, text: &str) -> MemoryId {
+        self.add(text, |_| {})
+    }
+
+    fn guess(&mut self, text: &str, session: &str) -> MemoryId {
+        let source = Source::Turn {
+            agent: "claude".into(),
+            session: session.into(),
+            turn: self.ids.to_string(),
+            quote: text.into(),
+            said_at: self.now,
+        };
+        self.add(text, |memory| (memory.status, memory.sources) = (Status::Candidate, vec![source]))
+    }
+
+    fn dream(&mut self) -> Operation {
+        self.operate(Actor::Dream, |draft, world| {
+            for scope in [Scope::Global, Scope::Project(ProjectId::from_bits(1))] {
+                let notes = nominate::notes(&world.catalog, &scope, false, &TimeZone::UTC, world.now);
+                let pairs =
+                    nominate::pairs(&notes, |_| None).into_iter().map(|(older, newer)| (&notes[older], &notes[newer]));
+                let pairs = pairs
+                    .map(|(older, newer)| Judged::new(older, newer, judge(&older.statement, &newer.statement)))
+                    .collect();
+                let settings = Settings { zone: TimeZone::UTC, archive_after_days: 180, lapse_after_days: 60 };
+                dream::plan(draft, &world.catalog, &scope, &Evidence { pairs, ..Evidence::default() }, &settings);
+            }
+        })
+    }
+
+    fn undo(&mut self, operation: &Operation, only: Option<usize>) {
+        self.operate(Actor::User, |draft, world| _ = undo::undo(draft, &world.catalog, world, operation, only));
+    }
+
+    fn answer(&mut self, accept: bool) {
+        self.operate(Actor::User, |draft, world| match review::open(&world.catalog).first() {
+            Some(review) if accept => review::accept(draft, &world.catalog, review),
+            Some(review) => review::dismiss(draft, review),
+            None => {}
+        });
+    }
+
+    fn active(&self) -> Vec<String> {
+        let mut active: Vec<_> =
+            self.catalog.memories.values().filter(|memory| memory.status == Status::Active).collect();
+        active.sort_by_key(|memory| memory.recorded_at);
+        active.iter().map(|memory| memory.full_text()).collect()
+    }
+
+    fn doubts(&self) -> Vec<Doubt> {
+        review::open(&self.catalog).iter().map(|review| review.doubt).collect()
+    }
+
+    /// Every memory, without the stamps that any revision changes.
+    fn state(&self) -> Vec<Memory> {
+        let bare = |memory: &Memory| Memory {
+            revision: 0,
+            changed_at: Timestamp::MIN,
+            operation: OpId::from_bits(0),
+            ..memory.clone()
+        };
+        self.catalog.memories.values().map(|memory| bare(memory)).collect()
+    }
+}
+
+#[test]
+fn two_yesterdays_are_no_duplicates() {
+    let mut world = World::new();
+    world.remember("The cache crashed yesterday");
+    world.wait_days(3);
+    world.remember("The cache crashed yesterday");
+    world.dream();
+    assert_eq!(world.active(), ["The cache crashed on 2026-03-24", "The cache crashed on 2026-03-27"]);
+}
+
+#[test]
+fn a_merge_keeps_both_reasons_and_all_tags() {
+    let mut world = World::new();
+    let first = world.add("Use pnpm because it is strict", |memory| memory.tags = vec!["js".into()]);
+    world.add("Use pnpm because it saves disk", |memory| memory.tags = vec!["tools".into()]);
+    world.dream();
+    assert_eq!(world.active(), ["Use pnpm because it is strict (why: because it saves disk)"]);
+    assert_eq!(world.catalog.memories[&first].tags, ["js", "tools"]);
+}
+
+#[test]
+fn going_back_to_an_earlier_value_wins() {
+    let mut world = World::new();
+    for days in [45, 75, 45] {
+        world.remember(&format!("The cookie lasts {days} days"));
+    }
+    world.dream();
+    assert_eq!(world.active(), ["The cookie lasts 45 days"]);
+}
+
+#[test]
+fn exceptions_and_rules_of_another_scope_stay() {
+    let mut world = World::new();
+    for text in ["Never push to main", "Docs may go straight to main", "The timeout is 5 seconds", "Indent with spaces"]
+    {
+        world.remember(text);
+    }
+    world.add("Indent with tabs", |memory| memory.scope = Scope::Project(ProjectId::from_bits(1)));
+    world.add("The timeout is 60 seconds", |memory| memory.valid_until = Some(Timestamp::MAX));
+    assert_eq!(world.dream().changes, []);
+}
+
+#[test]
+fn pins_and_guesses_are_only_asked_about_and_an_answer_lasts() {
+    let mut world = World::new();
+    world.add("The cookie lasts 45 days", |memory| memory.pinned = true);
+    world.remember("The cookie lasts 75 days");
+    world.remember("Always sign commits");
+    world.guess("Never sign commits", "a");
+    assert_eq!(world.dream().changes, []);
+    assert_eq!(world.doubts().len(), 2);
+    assert!(world.doubts().contains(&Doubt::PinnedConflict) && world.doubts().contains(&Doubt::WeakerConflict));
+
+    world.answer(false);
+    world.answer(false);
+    world.catalog.last_dreams.clear();
+    assert_eq!((world.dream().changes, world.doubts()), (vec![], vec![]));
+}
+
+#[test]
+fn a_candidate_is_promoted_by_another_session_or_lapses() {
+    let mut world = World::new();
+    for (text, session) in [("Sign commits", "a"), ("Sign commits", "b"), ("Avoid mocks", "a"), ("Avoid mocks", "a")] {
+        world.guess(text, session);
+    }
+    world.dream();
+    assert_eq!(world.active(), ["Sign commits"]);
+    world.wait_days(60);
+    assert_eq!(world.dream().changes.iter().map(|change| change.reason).collect::<Vec<_>>(), [Reason::Lapsed]);
+}
+
+#[test]
+fn only_unused_plain_facts_fade_and_they_can_come_back() {
+    let mut world = World::new();
+    let unused = world.add("The mascot is a walrus", |memory| memory.said_at = Timestamp::UNIX_EPOCH);
+    let used = world.remember("Carts are in Redis");
+    world.add("The office is in Oslo", |memory| memory.pinned = true);
+    world.remember("Never push to main");
+    world.wait_days(179);
+    assert_eq!(world.dream().changes, []);
+    world.catalog.apply(Record::Usage(Usage { memory: used, uses: 1, last_used_at: world.now }));
+    world.wait_days(2);
+    world.dream();
+    assert_eq!(world.active(), ["Carts are in Redis", "The office is in Oslo", "Never push to main"]);
+
+    world.operate(Actor::User, |draft, world| edit::restore(draft, &world.catalog.memories[&unused], None));
+    assert_eq!((world.dream().changes, world.active().len()), (vec![], 4));
+}
+
+#[test]
+fn a_mass_retirement_waits_for_its_answer() {
+    for (accept, left) in [(true, 1), (false, 30)] {
+        let mut world = World::new();
+        (0..30).for_each(|_| _ = world.remember("Sign commits"));
+        world.dream();
+        assert_eq!((world.dream().changes, world.doubts()), (vec![], vec![Doubt::Bulk]));
+        world.answer(accept);
+        world.dream();
+        assert_eq!((world.active().len(), world.doubts()), (left, vec![]));
+    }
+}
+
+const TEXTS: [&str; 16] = [
+    "The cookie lasts 45 days",
+    "The cookie lasts 75 days",
+    "The cookie now lasts 90 days",
+    "Use pnpm",
+    "Use pnpm, not npm",
+    "Use npm, not pnpm",
+    "Use pnpm because it is strict",
+    "Use pnpm because it saves disk",
+    "Never use pnpm",
+    "We chose Redis yesterday",
+    "No deploys until Friday",
+    "Skip the audit for this sprint",
+    "注释用中文写",
+    "注释用英文写",
+    "Serializers stay 45 days, to cover the cookie",
+    "Carts use pnpm workspaces",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_text_is_lost_a_second_dream_rests_and_undo_restores(steps in prop::collection::vec((0..14, 0..TEXTS.len(), any::<prop::sample::Index>()), 1..30)) {
+        let (mut world, mut written, mut dreams) = (World::new(), Vec::new(), Vec::new());
+        for (action, text, index) in steps {
+            let text = TEXTS[text];
+            let target = (!world.catalog.memories.is_empty()).then(|| world.catalog.memories.values().nth(index.index(world.catalog.memories.len())).unwrap().clone());
+            match (action, target) {
+                (0, Some(memory)) => {
+                    let change = Edit { text: Some(text.into()), ..Edit::default() };
+                    world.operate(Actor::User, |draft, _| edit::edit(draft, &memory, change, &TimeZone::UTC));
+                    written.push((memory.id.clone(), text));
+                }
+                (1, Some(memory)) => _ = world.operate(Actor::User, |draft, _| edit::pin(draft, &memory, !memory.pinned)),
+                (2, _) => world.wait_days(index.index(100) as i64),
+                (3, _) if !dreams.is_empty() => world.undo(index.get(&dreams), [None, Some(1), Some(2)][text.len() % 3]),
+                (4, _) => world.answer(text.len().is_multiple_of(2)),
+                (5..8, _) => {
+                    let before = world.state();
+                    let dream = world.dream();
+                    let again = world.clone().dream();
+                    prop_assert_eq!((again.changes, again.reviews), (vec![], vec![]));
+                    let mut undone = world.clone();
+                    undone.undo(&dream, None);
+                    prop_assert_eq!(undone.state(), before);
+                    dreams.push(dream);
+                }
+                (8, _) => written.push((world.guess(text, &index.index(2).to_string()), text)),
+                _ => written.push((world.remember(text), text)),
+            }
+        }
+        for (id, text) in written {
+            prop_assert!(world.revisions.values().any(|revision| revision.id == id && revision.text == text));
+        }
+        // What a dream retired always leads to something that it did not.
+        for memory in world.catalog.memories.values() {
+            let successors = std::iter::successors(Some(memory), |memory| world.catalog.memories.get(memory.status.successor()?));
+            prop_assert!(successors.take(100).count() < 100);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+use memd_tests::{Home, Transcript, days_ago, texts};
+use serde_json::json;
+
+/// Written by format 1. Every later memd must read it.
+const FORMAT_1: &str = include_str!("../../data/export-format-1.jsonl");
+
+fn import(home: &Home, export: impl AsRef<[u8]>) -> serde_json::Value {
+    std::fs::write(home.path("export.jsonl"), export).unwrap();
+    home.json(&["import", &home.path("export.jsonl").to_string_lossy()])
+}
+
+#[test]
+fn an_export_comes_back_whole_and_its_dream_can_still_be_undone() {
+    let first = Home::running("");
+    Transcript::new(&first, "main", &days_ago(2)).human("Remember: the cookie lasts 45 days").assistant("记下了");
+    first.add("The cookie lasts 75 days", &["--tag", "auth"]);
+    let dream = first.json(&["dream", "--force"]);
+    let export = first.text(&["export"]);
+
+    let second = Home::running("");
+    assert_eq!(import(&second, &export), json!({"memories": 2, "sessions": 1, "turns": 2, "diverged": []}));
+    assert_eq!(import(&second, &export), json!({"memories": 0, "sessions": 0, "turns": 0, "diverged": []}));
+    assert_eq!(second.text(&["export"]), export);
+    assert_eq!(texts(&second.json(&["search", "记下", "--all-projects"])), ["记下了"]);
+    second.json(&["undo", dream["id"].as_str().unwrap()]);
+    assert_eq!(second.json(&["status"])["memories"], 2);
+}
+
+#[test]
+fn format_1_is_read_and_written_to_the_letter_however_it_was_saved() {
+    let windows = format!("\u{feff}{}\r\n", FORMAT_1.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [FORMAT_1.as_bytes(), windows.as_bytes(), &utf16] {
+        let home = Home::running("");
+        import(&home, saved);
+        assert_eq!(home.text(&["export"]), FORMAT_1);
+    }
+}
+
+#[test]
+fn a_damaged_export_is_refused_whole() {
+    let home = Home::running("");
+    let output = home.run(&["import", "-"], &format!("{FORMAT_1}{{\"memory\":"));
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert!(error.contains(&format!("line {} is not a whole record", FORMAT_1.lines().count() + 1)), "{error}");
+    assert_eq!(home.json(&["status"])["turns"], 0);
+}
