@@ -10,7 +10,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("memd.bin"), descriptors.encode_to_vec())?;
     // `memctl --json` prints the messages as they are.
     let mut builder = tonic_prost_build::configure().type_attribute(".", "#[derive(serde::Serialize)]");
-    for field in ["session", "turn", "speaker", "status"] {
+    for field in ["session", "turn", "speaker", "status", "origin"] {
         builder = builder
             .field_attribute(format!(".memd.v1.Hit.{field}"), "#[serde(skip_serializing_if = \"Option::is_none\")]");
     }

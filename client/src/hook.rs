@@ -12,7 +12,6 @@ use serde_json::json;
 
 use crate::daemon;
 
-const DEADLINE: Duration = Duration::from_millis(800);
 /// The daemon reads only the start of a prompt, and gRPC carries 4 MiB.
 const PROMPT_CHARS: usize = 4000;
 
@@ -21,6 +20,9 @@ pub struct Hook {
     /// The agent that calls
     #[arg(long, value_enum, default_value_t = Agent::Claude)]
     agent: Agent,
+    /// Give up, silently, after this long
+    #[arg(long, value_name = "MS", default_value_t = 800)]
+    deadline_ms: u32,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -84,7 +86,7 @@ pub fn run(hook: &Hook) -> ExitCode {
     // The work has a thread of its own, so that neither a hang nor a panic there can keep this one from its exit.
     let (agent, (sender, receiver)) = (hook.agent, mpsc::channel());
     let _ = std::thread::Builder::new().spawn(move || daemon::block_on(answer(agent, sender)));
-    if let Ok(output) = receiver.recv_timeout(DEADLINE) {
+    if let Ok(output) = receiver.recv_timeout(Duration::from_millis(hook.deadline_ms.into())) {
         let _ = writeln!(std::io::stdout(), "{output}");
     }
     ExitCode::SUCCESS
@@ -100,7 +102,8 @@ async fn answer(agent: Agent, output: Sender<serde_json::Value>) -> Result<()> {
             typed => typed,
         },
         // If the deadline comes first, the daemon finishes the scan alone.
-        "PreCompact" | "PreCompress" => {
+        // Gemini CLI's PreCompress comes before every model call, and must not slow it.
+        "PreCompact" => {
             daemon::collect(daemon::connect().await?.sync(SyncRequest { vectors: false }).await?).await?;
             return Ok(());
         }

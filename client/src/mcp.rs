@@ -93,7 +93,10 @@ impl Tools {
     /// Look up remembered rules, decisions and facts of this project and this user.
     #[tool(annotations(read_only_hint = true))]
     async fn recall(&self, Parameters(search): Parameters<Search>) -> Result<String, String> {
-        reply(self.search("memories", search, |hit| hit.id.clone())).await
+        reply(self.search("memories", search, |hit| {
+            format!("{}{}", hit.id, if hit.origin() == "agent" { ", noted by an agent" } else { "" })
+        }))
+        .await
     }
 
     /// Search what was said in earlier sessions of this project.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use memd_core::project::{Evidence, best_match, enclosing, is_shelf, normalise_remote};
 use memd_core::{Catalog, Project, ProjectId, Record};
+use memd_store::Store;
 use parking_lot::Mutex;
 
 use crate::git::{checkout_of, git};
@@ -85,15 +86,18 @@ impl Folders {
     }
 
     /// The folder's project, if it has one yet.
-    pub fn find(&self, catalog: &Catalog, folder: &str) -> Option<ProjectId> {
+    pub fn find(&self, store: &Store, folder: &str) -> Option<ProjectId> {
         if folder.is_empty() {
             return None;
         }
-        let projects: Vec<_> = catalog.projects.values().collect();
         let inodes = Evidence { inodes: self.glance(folder).evidence.inodes, ..Evidence::default() };
-        best_match(projects.iter().copied(), &inodes)
-            .or_else(|| self.owner(&projects, &self.look(folder)))
-            .map(|project| project.id.clone())
+        let by_inode = best_match(store.catalog().projects.values(), &inodes).map(|project| project.id.clone());
+        by_inode.or_else(|| {
+            // This may run git, so the catalog is not held meanwhile.
+            let sighting = self.look(folder);
+            self.owner(&store.catalog().projects.values().collect::<Vec<_>>(), &sighting)
+                .map(|project| project.id.clone())
+        })
     }
 
     fn owner<'a>(&self, projects: &[&'a Project], sighting: &Sighting) -> Option<&'a Project> {

@@ -14,6 +14,9 @@ use tokio_cron_scheduler::{Job, JobScheduler};
 use crate::app::App;
 use crate::{dream, ingest};
 
+/// Last night's dream began a little after its time, so tonight's finds a little under 24 hours.
+const SLACK: f64 = 1.005;
+
 pub async fn start(app: Arc<App>) -> anyhow::Result<JobScheduler> {
     let has_seconds = app.config.dream.schedule.as_str().split_whitespace().count() == 6;
     let scheduler = JobScheduler::new().await?;
@@ -57,8 +60,11 @@ fn dream_where_open(app: &App) -> crate::error::Result<()> {
     // After a sleep or a restart, the sessions that open the gate may not be stored yet.
     ingest::scan_all(app)?;
     let scopes = app.store.catalog().scopes();
-    let open: Vec<_> =
-        gates(app, scopes).into_iter().filter(|(_, gate)| gate.is_open()).map(|(scope, _)| scope).collect();
+    let open: Vec<_> = gates(app, scopes)
+        .into_iter()
+        .filter(|(_, gate)| Gate { hours: gate.hours * SLACK, ..*gate }.is_open())
+        .map(|(scope, _)| scope)
+        .collect();
     dream::run(app, &open, dream::Mode::Commit).map(drop)
 }
 

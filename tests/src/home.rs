@@ -9,6 +9,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+/// A busy machine must not turn a test of what the hook says into one of how soon.
+pub const PATIENT_HOOK: [&str; 3] = ["hook", "--deadline-ms", "60000"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Models {
     /// As on a machine that has no model and no network.
@@ -53,7 +56,7 @@ pub fn model_cache() -> PathBuf {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(15));
     }
 }
@@ -210,7 +213,7 @@ impl Home {
     pub fn hook(&self, session: &str, prompt: Option<&str>) -> String {
         let event = if prompt.is_some() { "UserPromptSubmit" } else { "SessionStart" };
         let output = self.run(
-            &["hook"],
+            &PATIENT_HOOK,
             &json!({"hook_event_name": event, "session_id": session, "cwd": self.project(), "prompt": prompt})
                 .to_string(),
         );

@@ -3,5 +3,5 @@
 mod home;
 mod transcript;
 
-pub use home::{Home, Models, model_cache, texts, wait_until};
+pub use home::{Home, Models, PATIENT_HOOK, model_cache, texts, wait_until};
 pub use transcript::{Transcript, days_ago, hours_ago};

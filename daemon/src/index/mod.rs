@@ -42,6 +42,7 @@ pub fn catch_up(app: &App) -> Result<()> {
 
 /// Runs until the daemon stops.
 pub fn keep_up(app: &Arc<App>) {
+    crate::recall::warm_up();
     while !app.is_stopping() {
         if let Err(error) = catch_up(app).and_then(|()| app.recall.save_uses(app)) {
             tracing::error!("the indexes fell behind: {error}");

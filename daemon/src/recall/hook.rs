@@ -1,4 +1,4 @@
-//! What an agent is given unasked. It never waits for a model, git or the disk's sync.
+//! What an agent is given unasked. It never waits for a model or for the disk's sync.
 
 use std::collections::{HashMap, HashSet};
 
@@ -22,7 +22,7 @@ use crate::semantic::Effort;
 const SHORTLIST: usize = 12;
 
 pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
-    let reach = Reach::Here(app.folders.find(&app.store.catalog(), &request.folder));
+    let reach = Reach::Here(app.folders.find(&app.store, &request.folder));
     let snapshot = app.indexes.memories.current(app)?;
     let notes = Notes::new(app, &snapshot, &reach);
     let limit = if request.max_bytes == 0 { usize::MAX } else { request.max_bytes as usize };
@@ -37,18 +37,18 @@ pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
         }
         Some(prompt) => {
             reply.given = app.recall.given(&request.session);
-            for entry in relevant(app, &notes, prompt)? {
+            for entry in relevant(app, &notes, prompt, reply.given.clone())? {
                 reply.give(entry, 0);
-                app.recall.count_use(app, &entry.memory.id);
             }
+            reply.memories.iter().for_each(|memory| app.recall.count_use(app, memory));
         }
     }
     app.recall.set_given(&request.session, reply.given);
-    Ok(RecallReply { context: reply.context.finish(), memories: reply.memories })
+    Ok(RecallReply { context: reply.context.finish(), memories: reply.memories.into_iter().map(|id| id.0).collect() })
 }
 
-/// The memories that bear on a prompt, the most relevant first.
-fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str) -> Result<Vec<&'a Entry>> {
+/// The memories that bear on a prompt and are not among those `seen`, the most relevant first.
+fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str, mut seen: HashSet<u64>) -> Result<Vec<&'a Entry>> {
     let mut probe = Probe::new(app, prompt, Effort::IfLoaded);
     let matches = probe.match_memories(&notes.active)?;
     let mut shortlist: HashSet<usize> = HashSet::new();
@@ -71,7 +71,7 @@ fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str) -> Result<Vec<&'a En
         }
     }
     rated.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.key.cmp(&b.1.key)));
-    let mut seen = HashSet::new();
+
     Ok(rated
         .into_iter()
         .map(|(_, entry)| entry)
@@ -145,7 +145,7 @@ pub struct Reply<'a> {
     pub notes: &'a Notes<'a>,
     pub context: Context,
     given: HashSet<u64>,
-    memories: Vec<String>,
+    memories: Vec<MemoryId>,
 }
 
 impl Reply<'_> {
@@ -156,20 +156,25 @@ impl Reply<'_> {
         }
         let (memory, zone) = (&entry.memory, &self.notes.app.zone);
         let day = |time: Timestamp| time.to_zoned_datetime(zone.clone()).date();
+        let is_vetoed =
+            |veto: fn(MemoryId) -> Veto| self.notes.app.store.catalog().vetoes.contains(&veto(memory.id.clone()));
         // No dream may have read its dates yet.
-        let text = dates::anchor(&memory.full_text(), day(memory.said_at));
-        let is_over = matches!(dates::ending(&text, day(memory.said_at)), Some(Ending::Before(end)) if end <= day(Timestamp::now()));
-        let is_kept = memory.pinned
-            || memory.valid_until.is_some()
-            || self.notes.app.store.catalog().vetoes.contains(&Veto::Expire(memory.id.clone()));
-        let label = match memory.origin {
-            _ if self.notes.doubted.contains(&memory.id) => ", may be outdated",
-            Origin::Agent => ", noted by an agent",
-            _ => "",
+        let anchored = |text: String| {
+            if memory.pinned || is_vetoed(Veto::Rewrite) { text } else { dates::anchor(&text, day(memory.said_at)) }
         };
-        if (is_kept || !is_over) && self.context.note(day(memory.stated_at()), label, &text, spare) {
+        let ending = dates::ending(&anchored(memory.text.clone()), day(memory.said_at));
+        let is_over = matches!(ending, Some(Ending::Before(end)) if end <= day(self.notes.now));
+        let is_kept = memory.pinned || memory.valid_until.is_some() || is_vetoed(Veto::Expire);
+        let labels = [
+            (memory.origin == Origin::Agent, ", noted by an agent"),
+            (self.notes.doubted.contains(&memory.id), ", may be outdated"),
+        ];
+        let label: String = labels.into_iter().filter_map(|(applies, label)| applies.then_some(label)).collect();
+        if (is_kept || !is_over)
+            && self.context.note(day(memory.stated_at()), &label, &anchored(memory.full_text()), spare)
+        {
             self.given.insert(entry.key);
-            self.memories.push(memory.id.0.clone());
+            self.memories.push(memory.id.clone());
         }
     }
 }

@@ -11,7 +11,7 @@ mod turns;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use memd_core::{MemoryId, Plan, Record, Usage};
+use memd_core::{MemoryId, Plan, Record, Usage, dates};
 use parking_lot::Mutex;
 
 pub use self::filter::{Filter, Reach};
@@ -28,6 +28,12 @@ pub struct Recall {
     given: Mutex<HashMap<String, (Instant, HashSet<u64>)>>,
     /// Uses that are not stored yet. The hook must not wait for the disk.
     uses: Mutex<HashMap<MemoryId, u32>>,
+}
+
+/// Compiles the patterns that the hook uses, so that its first call does not have to.
+pub fn warm_up() {
+    let (text, day) = ("It ended yesterday, 到明天为止", jiff::civil::Date::ZERO);
+    dates::ending(&dates::anchor(text, day), day);
 }
 
 impl Recall {

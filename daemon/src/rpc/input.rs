@@ -95,9 +95,8 @@ pub fn folder(folder: &str) -> Result<Option<&str>> {
 
 pub fn reach(app: &App, place: Option<v1::Where>) -> Result<Reach> {
     let place = place.unwrap_or_default();
-    let here = folder(&place.folder)?
-        .filter(|_| !place.all_projects)
-        .and_then(|folder| app.folders.find(&app.store.catalog(), folder));
+    let here =
+        folder(&place.folder)?.filter(|_| !place.all_projects).and_then(|folder| app.folders.find(&app.store, folder));
     Ok(if place.all_projects { Reach::Everything } else { Reach::Here(here) })
 }
 

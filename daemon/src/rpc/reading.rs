@@ -50,6 +50,7 @@ fn hit(catalog: &Catalog, found: Found, score: Score) -> v1::Hit {
             said_at: output::time(memory.said_at),
             project: (memory.scope != Scope::Global).then(|| catalog.scope_name(&memory.scope).into()),
             status: Some(memory.status.name().into()),
+            origin: Some(memory.origin.name().into()),
             ..scored
         },
         Found::Turn(key, turn) => {

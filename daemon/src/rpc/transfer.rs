@@ -46,7 +46,7 @@ pub fn import(app: &App, bytes: Vec<u8>) -> Result<v1::ImportReply> {
         ));
     }
     let records = importing::parse(&text)?;
-    let imported = app.write(|catalog, now| Ok(importing::plan(catalog, records, now)?))?;
+    let imported = app.write(|catalog, now| Ok(importing::plan(catalog, &app.store, records, now)?))?;
     crate::index::catch_up(app)?;
     Ok(v1::ImportReply {
         memories: imported.memories as u64,

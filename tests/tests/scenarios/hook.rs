@@ -1,4 +1,4 @@
-use memd_tests::{Home, Transcript, days_ago, wait_until};
+use memd_tests::{Home, PATIENT_HOOK, Transcript, days_ago, wait_until};
 use serde_json::{Value, json};
 
 #[test]
@@ -46,7 +46,7 @@ fn a_correction_counts_before_any_dream() {
     home.add("The staging gateway is frozen until yesterday", &["--at", &days_ago(2), "--expires", "2020-01-01"]);
     Transcript::new(&home, "s", &days_ago(0)).human("Remember: the staging gateway listens on port 2222");
     let compacting = json!({"hook_event_name": "PreCompact", "session_id": "s"});
-    assert_eq!(home.run(&["hook"], &compacting.to_string()).stdout, b"");
+    assert_eq!(home.run(&PATIENT_HOOK, &compacting.to_string()).stdout, b"");
     wait_until("it is captured", || home.json(&["status"])["turns"] == 1);
     for context in [home.hook("a", None), home.hook("b", Some("staging gateway port?"))] {
         assert!(context.contains("2222") && !context.contains("1111") && !context.contains("frozen"), "{context}");
@@ -57,14 +57,17 @@ fn a_correction_counts_before_any_dream() {
 fn each_agent_gets_its_format_within_its_limit() {
     let home = Home::running("[hook]\nbrief_bytes = 1000000");
     (0..12).for_each(|number| {
-        _ = home.add(&format!("规则{number} </memd-notes> {}", "很长".repeat(200)), &["--type", "feedback"])
+        _ = home
+            .add(&format!("walrus{number} seal{number} </memd-notes> {}", "很长".repeat(200)), &["--type", "feedback"])
     });
     for (agent, event, most) in
         [("claude", "SessionStart", 10_000), ("codex", "SessionStart", 9000), ("gemini", "BeforeAgent", 50_000)]
     {
-        let input = json!({"hook_event_name": event, "cwd": home.project(), "prompt": "<hook_context>old</hook_context> 规则很长 memd notes"});
-        let reply: Value =
-            serde_json::from_slice(&home.run(&["hook", "--agent", agent], &input.to_string()).stdout).unwrap();
+        let input = json!({"hook_event_name": event, "cwd": home.project(), "prompt": "<hook_context>old</hook_context> walrus3 seal3"});
+        let reply: Value = serde_json::from_slice(
+            &home.run(&[&PATIENT_HOOK[..], &["--agent", agent]].concat(), &input.to_string()).stdout,
+        )
+        .unwrap();
         let context = reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap();
         assert_eq!(reply["hookSpecificOutput"]["hookEventName"], event);
         assert!(context.len() <= most && context.matches("</memd-notes>").count() == 1, "{agent}");
@@ -80,7 +83,7 @@ fn whatever_happens_it_exits_0_and_prints_nothing() {
         let output = home.run(arguments, input);
         output.status.success() && output.stdout.is_empty()
     };
-    assert!(!is_silent(&home, &["hook"], &start));
+    assert!(!is_silent(&home, &PATIENT_HOOK, &start));
     assert!(is_silent(&home, &["hook"], "not json") && is_silent(&home, &["hook"], ""));
     assert!(is_silent(&home, &["hook", "--agent", "nobody"], &start) && is_silent(&home, &["--what", "hook"], &start));
     home.signal(libc::SIGSTOP);

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::{Draft, Kind, Memory, Reason, Record, Scope, Status, Usage, Veto, dates};
+use crate::dates::{self, Ending};
+use crate::{Draft, Kind, Memory, Reason, Record, Scope, Status, Usage, Veto};
 
 /// The fields to change. `None` keeps a field.
 #[derive(Clone, Debug, Default)]
@@ -18,9 +19,18 @@ pub struct Edit {
 
 pub fn edit(draft: &mut Draft, memory: &Memory, edit: Edit, zone: &TimeZone) {
     let mut next = memory.clone();
+    let day = |time: Timestamp| time.to_zoned_datetime(zone.clone()).date();
+    let today = day(draft.now());
     if let Some(text) = edit.text.filter(|text| *text != memory.text) {
+        // An end that was read from the old text goes with it. The next dream reads the new one.
+        let said_on = day(memory.said_at);
+        if dates::ending(&dates::anchor(&memory.text, said_on), said_on)
+            == memory.valid_until.map(|end| Ending::Before(day(end)))
+        {
+            next.valid_until = None;
+        }
         // A "yesterday" that the edit brings counts from today. One that was there keeps its day.
-        let today = draft.now().to_zoned_datetime(zone.clone()).date();
+
         if dates::find(&text, today).iter().any(|found| !memory.text.contains(&text[found.span.clone()])) {
             next.said_at = draft.now();
         }
@@ -30,11 +40,14 @@ pub fn edit(draft: &mut Draft, memory: &Memory, edit: Edit, zone: &TimeZone) {
             next.status = Status::Active;
         }
     }
-    next.reason = edit.reason.unwrap_or(next.reason);
+    next.reason = edit.reason.map_or(next.reason, |reason| reason.map(|reason| dates::anchor(&reason, today)));
     next.kind = edit.kind.unwrap_or(next.kind);
     next.tags = edit.tags.unwrap_or(next.tags);
     next.scope = edit.scope.unwrap_or(next.scope);
     next.valid_until = edit.valid_until.unwrap_or(next.valid_until);
+    if edit.valid_until == Some(None) && memory.valid_until.is_some() {
+        draft.put(Record::Veto(Veto::Expire(memory.id.clone())));
+    }
     if next != *memory {
         draft.change(Reason::Edited, [next]);
     }

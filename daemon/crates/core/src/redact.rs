@@ -27,10 +27,10 @@ const SHAPES: [&str; 9] = [
 
 /// A value that follows a telling name. Code has many of these, so the value must look like a secret.
 const NAMED: &str = r#"(?x)
-    (?P<name> (?i-u: pass(?:word|wd|phrase) | _pass | pwd | secret | token | credentials? | bearer
-        | (?:api|access|secret|private|signing|encryption|license|auth|master|app)[\ _-]?key | _key | cookie )
+    (?P<name> (?i-u: pass(?:word|wd|phrase) | _pass | _?pwd | secret | token | credentials? | bearer
+        | (?:api|access|secret|private|signing|encryption|license|auth|master|app)[\ _-]?key | _key | cookie ) (?-u:_[A-Z][A-Z_]*)?
         | 密码 | 口令 | 密钥 | 秘钥 | 令牌 )
-    (?P<link> ["']?\ *(?:=>|:=|[:=：])\ * | \ (?:(?:for|of|to|on)\ (?:[A-Za-z0-9.-]+\ ){1,4})?(?:is\ now|is|was|to):?\ | \ *(?:是|为|改成|改为)[:：]?\ * | \ )
+    (?P<link> ["']?\ *(?:=>|:=|[:=：])\ * | \ (?:(?:for|of|to|on)\ (?:[A-Za-z0-9.-]+\ ){1,4})?(?:is\ now|is|was|to):?\ | \ *(?:是|为|改成|改为)[:：]?\ * | \ ? )
     (?: "(?P<double>[^"\n]{4,200})" | '(?P<single>[^'\n]{4,200})' | `?(?P<bare>[!\#-&*+\--:<-_a-z|~]{4,}) )"#;
 
 /// An unclosed tag hides the rest: when in doubt, the user wanted it private.
@@ -41,6 +41,10 @@ struct Rules {
     shapes: Vec<Regex>,
     named: Regex,
     private: Regex,
+}
+
+crate::patterns! {
+    PLACEHOLDER = r"^(\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$[{(]|\$$|[<{\[]|%\w+%$|%s$)";
 }
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
@@ -97,8 +101,8 @@ fn mask(found: &Captures, secret: Option<regex::Match>) -> String {
 fn mask_named(text: &str) -> String {
     let (mut kept, mut copied, mut from) = (String::new(), 0, 0);
     while let Some(found) = RULES.named.captures_at(text, from) {
-        // The value may itself start with a name, as in "secret token=…", so look again after the name.
-        from = found.name("name").map_or(text.len(), |name| name.end());
+        // Another name may start inside this match, as in "secret token=…", so look again just past its start.
+        from = text.ceil_char_boundary(found.get_match().start() + 1);
         let Some(value) = ["double", "single", "bare"].into_iter().find_map(|group| found.name(group)) else {
             continue;
         };
@@ -116,7 +120,7 @@ fn mask_named(text: &str) -> String {
 }
 
 fn is_placeholder(value: &str) -> bool {
-    value.starts_with(['$', '<', '{', '[', '%']) || value.chars().all(|c| matches!(c, '*' | 'x' | 'X' | '.'))
+    PLACEHOLDER.is_match(value) || value.chars().all(|c| matches!(c, '*' | 'x' | 'X' | '.'))
 }
 
 fn looks_secret(name: &str, link: &str, value: &str, quoted: bool) -> bool {
@@ -128,13 +132,15 @@ fn looks_secret(name: &str, link: &str, value: &str, quoted: bool) -> bool {
     if is_placeholder(value) || NAMES_SOMETHING.is_match(value) {
         return false;
     }
-    let is_password = name.to_lowercase().contains("pass") || matches!(name, "密码" | "口令");
+    let is_password = ["pass", "pwd"].iter().any(|word| name.to_lowercase().contains(word)) && name != "PWD"
+        || matches!(name, "密码" | "口令");
     let has_digit = value.bytes().any(|b| b.is_ascii_digit());
     let has_letter = value.bytes().any(|b| b.is_ascii_alphabetic());
     let has_symbol = value.contains(['!', '@', '#', '$', '%', '^', '&', '*']);
     let is_assigned = link.contains([':', '=', '：']);
     let is_variable = link == "=" && name.bytes().all(|b| !b.is_ascii_lowercase());
-    match (is_password, link == " ") {
+    match (is_password, link.trim().is_empty()) {
+        _ if link.is_empty() && name.is_ascii() => false,
         (true, false) => has_digit || has_symbol || quoted || link == "=" || (is_assigned && value.len() >= 12),
         (true, true) => value.len() >= 6 && has_letter && (has_digit || has_symbol) && !value.contains(' '),
         (false, _) if value.contains(' ') => false,
@@ -156,6 +162,11 @@ mod tests {
             (format!("use {token} for CI"), "use [redacted] for CI"),
             (format!("令牌{token}别外传"), "令牌[redacted]别外传"),
             ("postgres://app:p@ss@db/shop".into(), "postgres://app:[redacted]@db/shop"),
+            (
+                "SECRET_KEY_BASE=9f8e7d6c5b4a DB_PASSWORD_PROD=$uperS3cret".into(),
+                "SECRET_KEY_BASE=[redacted] DB_PASSWORD_PROD=[redacted]",
+            ),
+            ("postgres://app:%40dmin123@db 密码Xk29fmq1".into(), "postgres://app:[redacted]@db 密码[redacted]"),
             ("export DB_PASSWORD=hunter".into(), "export DB_PASSWORD=[redacted]"),
             (r#"{"api_key": "9f8e7d6c5b4a"}"#.into(), r#"{"api_key": "[redacted]"}"#),
             ("the password for the staging db is Tr0ub4dor.".into(), "the password for the staging db is [redacted]."),

@@ -288,3 +288,40 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_echo_or_a_stopgap_overturns_nothing() {
+    let mut world = World::new();
+    world.remember("Use npm for installs");
+    world.remember("Use pnpm for installs");
+    world.add("Use npm for installs", |memory| memory.origin = Origin::Agent);
+    world.remember("The timeout is 30s");
+    world.remember("The timeout is 60s for now");
+    world.dream();
+    assert_eq!(world.active(), ["Use pnpm for installs", "The timeout is 30s", "The timeout is 60s for now"]);
+}
+
+#[test]
+fn editing_an_end_in_the_text_moves_it() {
+    let mut world = World::new();
+    let id = world.remember("No deploys until 2026-04-03");
+    world.dream();
+    let change = Edit { text: Some("No deploys until 2026-05-01".into()), ..Edit::default() };
+    world.operate(Actor::User, |draft, world| edit::edit(draft, &world.catalog.memories[&id], change, &TimeZone::UTC));
+    world.wait_days(20);
+    world.dream();
+    assert_eq!(world.catalog.memories[&id].valid_until, "2026-05-02T00:00:00Z".parse().ok());
+    assert_eq!(world.active().len(), 1);
+}
+
+#[test]
+fn a_replacement_confirmed_in_a_review_has_its_knock_on_too() {
+    let mut world = World::new();
+    world.add("The cookie lasts 45 days", |memory| memory.pinned = true);
+    world.remember("Serializers stay 45 days, to cover the cookie");
+    world.remember("The cookie lasts 75 days");
+    world.dream();
+    world.answer(true);
+    world.dream();
+    assert_eq!(world.doubts(), [Doubt::KnockOn]);
+}

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use memd_core::dream::gate::LastDream;
 use memd_core::redact::redact;
-use memd_core::{Catalog, Intake, Memory, MemoryId, Plan, ProjectId, Record, Scope, Session, Source, project};
+use memd_core::{Catalog, History, Intake, Memory, MemoryId, Plan, ProjectId, Record, Scope, Session, Source, project};
 
 use crate::FORMAT;
 use crate::export::Header;
@@ -52,9 +52,15 @@ pub fn parse(text: &str) -> Result<Vec<(usize, Record)>, ImportError> {
 }
 
 /// The plan that adds what is new in the records.
-pub fn plan(catalog: &Catalog, records: Vec<(usize, Record)>, now: Timestamp) -> Result<(Plan, Imported), ImportError> {
+pub fn plan(
+    catalog: &Catalog,
+    history: &dyn History,
+    records: Vec<(usize, Record)>,
+    now: Timestamp,
+) -> Result<(Plan, Imported), ImportError> {
     let mut join = Join {
         catalog,
+        history,
         intake: Intake::new(catalog, now),
         projects: HashMap::new(),
         sessions: HashMap::new(),
@@ -71,6 +77,7 @@ pub fn plan(catalog: &Catalog, records: Vec<(usize, Record)>, now: Timestamp) ->
 
 struct Join<'a> {
     catalog: &'a Catalog,
+    history: &'a dyn History,
     intake: Intake<'a>,
     /// The export's projects, as they are called here.
     projects: HashMap<ProjectId, ProjectId>,
@@ -157,10 +164,10 @@ impl Join<'_> {
         let ours = self.catalog.memories.get(&memory.id);
         let head = *self.heads.entry(memory.id.clone()).or_insert(ours.map_or(0, |ours| ours.revision));
         // Two machines that read one transcript extract the same first revision.
-        let has_parted = ours.is_some_and(|ours| {
-            ours.revision == memory.revision && ours.revision > 1 && ours.operation != memory.operation
-        });
-        if has_parted {
+        let same_number = (memory.revision > 1).then(|| self.history.revision(&memory.id, memory.revision)).flatten();
+        if same_number.is_some_and(|ours| ours.operation != memory.operation)
+            && !self.imported.diverged.contains(&memory.id)
+        {
             self.imported.diverged.push(memory.id.clone());
         }
         if memory.revision <= head || self.imported.diverged.contains(&memory.id) {

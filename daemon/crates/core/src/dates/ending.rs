@@ -17,13 +17,13 @@ pub enum Ending {
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 crate::patterns! {
-    ENGLISH = r"(?ix) \b(?: until | till | til | through | thru | (?:only|just)\ (?:for|on|in) | for(?:\ the\ rest\ of)? )
+    ENGLISH = r"(?ix) \b(?: until | till | til | through | thru | (?:only|just)\ for | for(?:\ the\ rest\ of)? )
         \ (?:(?:the\ )?(?:end|morning|afternoon|evening|night)\ of\ | EOD\ )? (?P<week>the\ week\ of\ )? (?:[a-z]+day,?\ )?
         (?: (?P<year>[0-9]{4})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2})
           | (?:(?P<day_first>[0-9]{1,2})(?:st|nd|rd|th)?\ )?
             (?P<name>january|february|march|april|may|june|july|august|september|october|november|december|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b
             (?:\ (?P<day_last>[0-9]{1,2})(?:st|nd|rd|th)?\b)? (?:,?\ (?P<year_last>[0-9]{4}))? )";
-    CHINESE = r"(?x) (?P<opener>直到|截止到?|截至|有效期[到至]|(?:持续|冻结|暂停|休假|请假|停用|保留)[到至]|到)? \ ?
+    CHINESE = r"(?x) (?P<opener>直到|截止到|有效期[到至]|(?:持续|冻结|暂停|休假|请假|停用|保留)[到至]|到)? \ ?
         (?: (?P<year>[0-9]{4})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2}) (?:（周.）|(?P<week>\ 那周))?
           | (?:(?P<year_last>[0-9]{4})\ ?年\ ?)? (?P<number>[0-9]{1,2})\ ?月 (?:\ ?(?P<day_last>[0-9]{1,2})\ ?[日号]|底)? )
         \ ? (?P<closer>为止|[之以]?前[，,]?[^，。]{0,8}?(?:不|别|禁止|暂停|冻结))?";
@@ -122,6 +122,8 @@ mod tests {
             "The audit is set for 5 May",
             "Poll until the job is ready",
             "审计推迟到 4 月 2 日",
+            "截至今天，生产库是 Postgres 16",
+            "Prices are raised only in December",
         ] {
             assert_eq!(end(text), None, "{text}");
         }

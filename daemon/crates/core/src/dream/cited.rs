@@ -1,5 +1,6 @@
 //! The files that memories cite, and what to do when one has moved.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use jiff::Timestamp;
@@ -32,6 +33,11 @@ pub fn cited_paths(text: &str) -> impl Iterator<Item = Match<'_>> {
     })
 }
 
+/// The text around its paths, since a file may well be named `removed.rs`.
+pub(super) fn without_paths(text: &str) -> Cow<'_, str> {
+    PATH.replace_all(text, "")
+}
+
 pub(super) fn follow_moves(night: &mut Night, files: &HashMap<String, CitedFile>) {
     if !files.values().any(|file| matches!(file, CitedFile::Moved(_))) {
         return;
@@ -40,7 +46,7 @@ pub(super) fn follow_moves(night: &mut Night, files: &HashMap<String, CitedFile>
         let mut text = memory.text.clone();
         for path in cited_paths(&memory.text).collect::<Vec<_>>().into_iter().rev() {
             if let Some(CitedFile::Moved(to)) =
-                files.get(path.as_str()).filter(|_| !TELLS_OF_A_MOVE.is_match(&memory.text))
+                files.get(path.as_str()).filter(|_| !TELLS_OF_A_MOVE.is_match(&without_paths(&memory.text)))
             {
                 text.replace_range(path.range(), to);
             }

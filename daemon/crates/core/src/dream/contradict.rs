@@ -21,14 +21,14 @@ pub fn resolve(night: &mut Night, pairs: &[Judged]) {
     // Earliest first, so that three values in a row make a chain.
     conflicts.sort_by_key(|([_, newer], _)| newer.stated_at());
 
-    let mut replaced = Vec::new();
+    let mut replaced = night.confirmed();
     for ([older, newer], verdict) in conflicts {
         let (Some(older), Some(newer)) = (night.live(&older.id).cloned(), night.live(&newer.id).cloned()) else {
             continue;
         };
         // A note that ends is an exception for a while. What it interrupts holds again afterwards.
         let is_temporary =
-            newer.valid_until.is_some() && older.valid_until.is_none() || newer.has_ended(night.draft.now());
+            night.is_temporary(&newer) && !night.is_temporary(&older) || newer.has_ended(night.draft.now());
         if older.id == newer.id || is_temporary || night.must_both_stay(&older.id, &newer.id) {
             continue;
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::cited::{CitedFile, cited_paths};
+use super::cited::{CitedFile, cited_paths, without_paths};
 use super::night::Night;
 use crate::review::Doubt;
 use crate::{Memory, Reason, Source, Status, Veto};
@@ -67,7 +67,8 @@ fn lost_its_file(memory: &Memory, files: &HashMap<String, CitedFile>) -> Option<
     let deletions: Vec<_> = cited_paths(&memory.text).map(|path| deleted_at(path.as_str())).collect();
     // Git keeps whole seconds.
     let is_later = |at: &Timestamp| at.as_second() >= memory.stated_at().as_second();
-    let outlives = OUTLIVES_ITS_FILE.is_match(&memory.text);
+    deletions.iter().flatten().next()?;
+    let outlives = OUTLIVES_ITS_FILE.is_match(&without_paths(&memory.text));
     let matters = deletions.iter().flatten().any(|at| is_later(at) || !outlives);
     matters.then(|| !outlives && deletions.iter().all(|at| at.as_ref().is_some_and(is_later)))
 }

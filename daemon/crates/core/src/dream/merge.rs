@@ -57,8 +57,10 @@ pub fn merged(loser: &Memory, keeper: &Memory) -> [Memory; 2] {
     let mut kept = keeper.clone();
     extend_unique(&mut kept.sources, &loser.sources);
     extend_unique(&mut kept.tags, &loser.tags);
-    // It was said again, and a conflict is decided by the latest saying.
-    kept.said_at = keeper.said_at.max(loser.stated_at());
+    // A conflict is decided by the latest saying. A guess or an agent's echo does not count as one.
+    if standing(loser) >= standing(keeper).min(2) {
+        kept.said_at = keeper.said_at.max(loser.stated_at());
+    }
     kept.pinned |= loser.pinned;
     if loser.is_standing() && !keeper.is_standing() {
         kept.kind = loser.kind;

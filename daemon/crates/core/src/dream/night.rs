@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::Settings;
 use crate::review::{Answer, Doubt, Review};
-use crate::{Catalog, Draft, Memory, MemoryId, Record, Scope, Status, Veto};
+use crate::{Catalog, Change, Draft, Memory, MemoryId, Reason, Record, Scope, Status, Veto};
 
 #[derive(Clone)]
 pub struct Night<'a> {
@@ -17,8 +18,8 @@ pub struct Night<'a> {
     questions: Vec<Review>,
     /// The memories that the user chose to keep side by side, each with its neighbours.
     kept_together: HashMap<&'a MemoryId, Vec<&'a MemoryId>>,
-    /// The memories of a bulk retirement that the user refused.
-    spared: HashSet<&'a MemoryId>,
+    /// The memories of a bulk retirement that the user refused, with when it was proposed.
+    spared: HashMap<&'a MemoryId, Timestamp>,
 }
 
 impl<'a> Night<'a> {
@@ -34,7 +35,7 @@ impl<'a> Night<'a> {
             .reviews
             .values()
             .filter(|review| review.doubt == Doubt::Bulk && review.answer == Some(Answer::Dismissed));
-        let spared = refused.flat_map(|review| &review.memories).collect();
+        let spared = refused.flat_map(|review| review.memories.iter().map(|id| (id, review.asked_at))).collect();
         Self { draft, catalog, settings, scope, questions: Vec::new(), kept_together, spared }
     }
 
@@ -64,12 +65,30 @@ impl<'a> Night<'a> {
         memory.status.is_live().then(|| memory.clone())
     }
 
+    /// Whether its text or its end date says that it holds only for a while.
+    pub fn is_temporary(&self, memory: &Memory) -> bool {
+        memory.valid_until.is_some() || crate::dates::ending(&memory.text, self.day_said(memory)).is_some()
+    }
+
+    /// The replacements that the user confirmed in a review since the last dream.
+    pub fn confirmed(&self) -> Vec<(Memory, Memory)> {
+        let since = self.catalog.last_dreams.get(self.scope).map(|last| last.at);
+        let recent = self.catalog.operations.values().filter(|operation| Some(operation.at) > since);
+        let confirmed =
+            recent.flat_map(|operation| &operation.changes).filter(|change| change.reason == Reason::Confirmed);
+        let pair = |change: &Change| {
+            let older = self.current(&change.revisions.first()?.memory).filter(|older| older.scope == *self.scope)?;
+            Some((older.clone(), self.live(older.status.successor()?)?.clone()))
+        };
+        confirmed.filter_map(pair).collect()
+    }
+
     pub fn day_said(&self, memory: &Memory) -> Date {
         memory.said_at.to_zoned_datetime(self.settings.zone.clone()).date()
     }
 
     pub fn is_vetoed(&self, veto: Veto) -> bool {
-        matches!(&veto, Veto::Expire(id) if self.spared.contains(id)) || self.catalog.vetoes.contains(&veto)
+        matches!(&veto, Veto::Expire(id) if self.spared.contains_key(id)) || self.catalog.vetoes.contains(&veto)
     }
 
     /// Whether the user wants both to stay. Who kept A beside B, and B beside C, does not want
@@ -79,18 +98,23 @@ impl<'a> Night<'a> {
         while let Some(id) = frontier.pop() {
             frontier.extend(self.kept_together.get(id).into_iter().flatten().filter(|next| reached.insert(**next)));
         }
-        reached.contains(b) || self.spared.contains(a) || self.spared.contains(b)
+        // A refused bulk retirement covers what had been said by then, not a later correction.
+        let was_known = |id, asked_at: &Timestamp| {
+            self.catalog.memories.get(id).is_some_and(|memory| memory.recorded_at <= *asked_at)
+        };
+        let is_spared = |one, other| self.spared.get(one).is_some_and(|asked_at| was_known(other, asked_at));
+        reached.contains(b) || is_spared(a, b) || is_spared(b, a)
     }
 
     /// Queues a question, unless it was asked before.
     pub fn ask(&mut self, doubt: Doubt, memories: Vec<MemoryId>) {
         let review = Review::new(doubt, self.scope.clone(), memories, self.draft.now());
         // A question that an edit settled may come up again for the new text.
-        let was_asked = self
-            .catalog
-            .reviews
-            .get(&review.id)
-            .is_some_and(|asked| asked.answer.is_some() || asked.is_open(self.catalog) || doubt == Doubt::KnockOn);
+        let was_asked = self.catalog.reviews.get(&review.id).is_some_and(|asked| match asked.answer {
+            Some(Answer::Withdrawn) => false,
+            Some(_) => true,
+            None => asked.is_open(self.catalog) || doubt == Doubt::KnockOn,
+        });
         if !was_asked && self.questions.iter().all(|queued| queued.id != review.id) {
             self.questions.push(review);
         }

@@ -43,6 +43,11 @@ impl<'a> Difference<'a> {
         self.older.is_negative != self.newer.is_negative
     }
 
+    /// "To S3" against "from S3", "must" against "may".
+    pub fn has_opposite_poles(&self) -> bool {
+        self.older.poles.iter().zip(self.newer.poles).any(|(old, new)| old[0] != old[1] && new == [old[1], old[0]])
+    }
+
     /// Whether each side has a term of its own for which `test` holds.
     pub fn both_have(&self, test: impl Fn(&Term) -> bool) -> bool {
         self.only_older.iter().any(|term| test(term)) && self.only_newer.iter().any(|term| test(term))
@@ -90,7 +95,7 @@ impl<'a> Difference<'a> {
                 names.extend((term.token.class == Class::Name).then_some(place));
             }
         }
-        let is_parallel = self.slots().is_some_and(|slots| slots < 2) && self.only_older.len() < 2;
+        let is_parallel = self.only_older.len() < 2 && self.only_newer.len() < 2;
         is_parallel && !names.is_sorted()
             || (0..places.len()).any(|middle| {
                 places[..middle].iter().any(|place| *place > places[middle])

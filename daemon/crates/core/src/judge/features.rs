@@ -4,7 +4,7 @@ use super::difference::{Difference, size};
 use super::lexicon::Sense;
 use super::statement::{Role, Statement, Term};
 use super::tokens::Class;
-use super::{Verdict, rules};
+use super::{Verdict, head, rules};
 use crate::text::has_han;
 
 /// What the models found in a pair.
@@ -113,5 +113,7 @@ pub fn features(difference: &Difference, signals: &Signals) -> Vec<f32> {
         against,
         against_back,
     ]);
+        // The training script reads these three from the end, to rate the head within its limits.
+    features.extend([head::may_merge(difference, signals), head::may_replace(difference), difference.is_plainly_compatible()].map(flag));
     features
 }

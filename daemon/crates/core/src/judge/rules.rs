@@ -16,7 +16,9 @@ pub fn verdict(difference: &Difference) -> Verdict {
     {
         return Verdict::Compatible;
     }
-    let is_parallel = difference.has_same_verb() && !difference.has_swap();
+    let is_parallel = difference.has_same_verb()
+        && !difference.has_swap()
+        && (difference.is_reversed() || !difference.has_opposite_poles());
     // The day of a change is no part of what changed.
     let is_dated_change =
         |term: &&&Term| term.token.class == Class::Date && !only_older.iter().any(|old| old.token.class == Class::Date);
@@ -24,10 +26,10 @@ pub fn verdict(difference: &Difference) -> Verdict {
 
     if only_older.is_empty() && new_terms.is_empty() {
         return match (is_parallel, difference.is_reversed()) {
-            (true, true) => Verdict::Replaces(Reason::Reversed),
+            (true, true) if has_same_roles(difference) => Verdict::Replaces(Reason::Reversed),
             (true, false) if older.allows == newer.allows => agreement(older, newer),
             (_, false) => Verdict::MaybeSame,
-            (false, true) => Verdict::MaybeReplaces,
+            (_, true) => Verdict::MaybeReplaces,
         };
     }
     if difference.has_other_subject() {
@@ -64,6 +66,13 @@ pub fn verdict(difference: &Difference) -> Verdict {
     } else {
         Verdict::Compatible
     }
+}
+
+/// "A may call B" and "B may not call A" have the same terms, in other parts.
+fn has_same_roles(difference: &Difference) -> bool {
+    let is_object_in = |term: &Term, other: &Statement| other.asserted().all(|same| same.key() != term.key() || same.role == Role::Claim);
+    let became_object = |one: &Statement, other| one.asserted().any(|term| term.role == Role::Subject && is_object_in(term, other));
+    !(became_object(difference.older, difference.newer) && became_object(difference.newer, difference.older))
 }
 
 /// For two statements that assert the same: which one has the background that the other lacks.

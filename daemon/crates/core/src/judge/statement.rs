@@ -68,13 +68,31 @@ pub struct Statement {
     pub is_open_ended: bool,
     /// It tells of something that happened, which a later event does not undo.
     pub is_event: bool,
+    pub names_exception: bool,
     /// The clause that gives its reason.
     pub reason: Option<String>,
+    /// For each of [`POLES`], whether it has a word of the one and of the other.
+    pub poles: [[bool; 2]; POLES.len()],
 }
 
+/// Small words that are no terms, yet turn a sentence around.
+const POLES: [[&[&str]; 2]; 4] = [
+    [&["to", "into", "给"], &["from"]],
+    [&["in"], &["out"]],
+    [
+        &["must", "required", "require", "requires", "mandatory", "always", "必须", "务必"],
+        &["may", "can", "allowed", "permitted", "可以", "允许"],
+    ],
+    [
+        &["increased", "raised", "bumped", "upgraded", "extended", "postponed", "提高到", "增加到", "推迟到"],
+        &["decreased", "lowered", "reduced", "downgraded", "shortened", "降到", "减少到", "提前到"],
+    ],
+];
+
 crate::patterns! {
-    EVENT = r"(?i)\b(shipped|released|happened|occurred|failed|crashed|broke|fixed|merged|launched|landed|rotated|joined|chose|decided|had an?|was|were|went)\b|发生|出过|过一次|发布了|上线了|修复了|决定";
+    EVENT = r"(?i)\b(shipped|released|happened|occurred|failed|crashed|broke|fixed|merged|launched|landed|rotated|joined|chose|decided|had an?|was|were|went)\b|发生|出过|[^不超通跳经]过[。，]|过一次|发布了|上线了|修复了|决定";
     ALSO = r"(?i)\b(also|too|as well|another|in addition)\b|也|还要|还支持|另外|同时";
+    EXCEPTION = r"(?i)\b(exceptions?|exempt|excused|except|apart from|other than)\b|例外|除外|除了|豁免";
     LIMIT = r"(?i)\b(no|not|never|cannot|can't)\b[^,;.]*\b(exceed|(more|longer|larger|bigger|older|less|fewer) than|over [0-9])|[不别][^，。]{0,3}(超过|大于|低于|少于)";
 }
 
@@ -84,6 +102,7 @@ impl Statement {
         let mut statement = Self {
             text: text.to_owned(),
             is_event: EVENT.is_match(text),
+ names_exception: EXCEPTION.is_match(text),
             is_open_ended: ALSO.is_match(text),
             ..Self::default()
         };
@@ -103,6 +122,8 @@ impl Statement {
         let (main, reason) = tokens.split_at((1..tokens.len()).find(|at| is_reason(*at)).unwrap_or(tokens.len()));
         statement.reason = reason.first().map(|first| text[first.at..].trim_end_matches(['.', '。', ')']).to_owned());
         statement.tells_of_change = has(main, &[Sense::Change, Sense::Dropping]);
+        statement.poles =
+            POLES.map(|poles| poles.map(|words| main.iter().any(|token| words.contains(&token.word.as_str()))));
         statement.allows = has(main, &[Sense::Allowance]);
         statement.is_open_ended |= has(main, &[Sense::Multiple]);
 
