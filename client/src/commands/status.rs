@@ -1,7 +1,7 @@
 //! `memctl status`
 
 use anyhow::Result;
-use memd_proto::v1::{Gate, StatusReply, StatusRequest};
+use memd_proto::v1::{Gate, StatusReply, StatusRequest, Watched};
 
 use super::Shared;
 use crate::daemon;
@@ -20,7 +20,9 @@ fn show(status: &StatusReply, all_gates: bool) -> std::io::Result<()> {
         "memd {} is running (pid {}), with its data in {}\n",
         status.version, status.pid, status.data_folder
     ))?;
-    for source in &status.sources {
+    // An agent's second folder is worth a line only once it exists.
+    let is_first = |source: &&Watched| status.sources.iter().find(|other| other.agent == source.agent) == Some(*source);
+    for source in status.sources.iter().filter(|source| source.exists || is_first(source)) {
         let state = if source.exists { counted(source.files, "file") } else { "not there yet".into() };
         field("Watching", format!("{}: {} ({state})", source.agent, source.folder))?;
     }

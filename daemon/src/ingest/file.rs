@@ -6,7 +6,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use memd_agents::{Agent, Heard};
+use memd_agents::{Agent, Heard, Layout, Opened};
 use memd_core::{Catalog, Cursor, checksum, fingerprint};
 
 /// A longer line is skipped and counted, without being held in memory.
@@ -16,6 +16,7 @@ const CHECKED_BYTES: u64 = 1024;
 
 pub struct Transcript {
     agent: &'static Agent,
+    layout: Layout,
     path: PathBuf,
     metadata: Metadata,
     pub cursor: Cursor,
@@ -34,14 +35,20 @@ pub struct Piece {
 
 impl Transcript {
     /// None if the file is as it was when it was last read to its end.
-    pub fn if_changed(agent: &'static Agent, path: PathBuf, metadata: Metadata, catalog: &Catalog) -> Option<Self> {
+    pub fn if_changed(
+        agent: &'static Agent,
+        layout: Layout,
+        path: PathBuf,
+        metadata: Metadata,
+        catalog: &Catalog,
+    ) -> Option<Self> {
         let name = path.to_string_lossy();
         let cursor = match catalog.cursors.get(name.as_ref()) {
             Some(cursor) if cursor.stamp == stamp(&metadata) => return None,
             Some(cursor) => cursor.clone(),
             None => Cursor { path: name.into_owned(), ..Cursor::default() },
         };
-        Some(Self { agent, path, metadata, cursor })
+        Some(Self { agent, layout, path, metadata, cursor })
     }
 
     pub fn order(&self) -> (Option<&Path>, Option<SystemTime>, &Path) {
@@ -59,41 +66,59 @@ impl Transcript {
         // Taken before reading, so that what is appended meanwhile shows as a change.
         let metadata = file.metadata()?;
         let mut cursor = self.cursor.clone();
-        if check(&file, cursor.offset).ok() != Some(cursor.check) {
-            // It shrank or was rewritten. Turns are known by their ids, so starting over is harmless.
+        // If it shrank or was rewritten, start over. Turns are known by their ids, so that is harmless.
+        let can_resume = self.layout == Layout::Lines;
+        if !can_resume || check(&file, cursor.offset).ok() != Some(cursor.check) {
             (cursor.offset, cursor.state) = (0, String::new());
         }
-        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        let mut reader = (self.agent.reader)(&stem, &cursor.state);
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name.split(".json").next().unwrap_or_default();
+        let mut reader = (self.agent.reader)(&Opened { stem, folder: self.named_folder() }, &cursor.state);
         let (start, mut heard, mut skipped, mut line) = (cursor.offset, Vec::new(), Vec::new(), Vec::new());
         file.seek(SeekFrom::Start(start))?;
-        let mut lines = BufReader::with_capacity(256 << 10, &file);
-        while cursor.offset - start < PIECE_BYTES {
-            let Some((length, fits)) = next_line(&mut lines, &mut line)? else { break };
+        let bytes: Box<dyn Read> =
+            if self.layout == Layout::CompressedLines { Box::new(zstd::Decoder::new(&file)?) } else { Box::new(&file) };
+        let mut lines = BufReader::with_capacity(256 << 10, bytes);
+        // Valid JSON never holds a NUL, so a document is one line that ends there or not at all.
+        let end = if self.layout == Layout::Document { 0 } else { b'\n' };
+        let is_full = |offset: u64| can_resume && offset - start >= PIECE_BYTES;
+        while !is_full(cursor.offset) {
+            let Some((length, fits)) = next_line(&mut lines, end, &mut line)? else { break };
             let count = if fits { reader.read_line(&line, &mut heard) } else { 1 };
-            skipped.extend(
-                (0..count)
-                    .map(|n| fingerprint(&[&stem, &format!("{} {n} {}", cursor.offset, checksum(line.trim_ascii()))])),
-            );
+            let identity = |n| fingerprint(&[stem, &format!("{} {n} {}", cursor.offset, checksum(line.trim_ascii()))]);
+            skipped.extend((0..count).map(identity));
             cursor.offset += length;
         }
-        let is_last = cursor.offset - start < PIECE_BYTES;
+        let is_last = !is_full(cursor.offset);
+        if !can_resume {
+            cursor.offset = metadata.len();
+        }
         cursor.stamp = if is_last { stamp(&metadata) } else { 0 };
         cursor.check = check(&file, cursor.offset)?;
         cursor.state = reader.state();
+        cursor.skipped_in_silence = if heard.is_empty() { cursor.skipped_in_silence + skipped.len() as u64 } else { 0 };
         self.cursor = cursor.clone();
         Ok(Piece { agent: self.agent.name, heard, skipped, bytes: cursor.offset - start, cursor, is_last })
+    }
+
+    /// Without the file that names it, that file's own folder at least keeps projects apart.
+    fn named_folder(&self) -> Option<String> {
+        let file = (self.agent.folder_file)(&self.path)?;
+        std::fs::read_to_string(&file)
+            .map(|folder| folder.trim().to_owned())
+            .ok()
+            .or_else(|| Some(file.parent()?.to_string_lossy().into_owned()))
     }
 }
 
 /// Reads a line. Gives its length and whether it fitted, or None where a half-written one must wait.
-fn next_line(lines: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<(u64, bool)>> {
+fn next_line(lines: &mut impl BufRead, end: u8, line: &mut Vec<u8>) -> io::Result<Option<(u64, bool)>> {
     let mut length = 0;
     loop {
         line.clear();
-        let read = lines.by_ref().take(LONGEST_LINE).read_until(b'\n', line)? as u64;
+        let read = lines.by_ref().take(LONGEST_LINE).read_until(end, line)? as u64;
         length += read;
-        if line.ends_with(b"\n") || length == read && memd_agents::is_whole(line) {
+        if line.ends_with(&[end]) || length == read && memd_agents::is_whole(line) {
             return Ok(Some((length, length == read)));
         } else if read < LONGEST_LINE {
             return Ok(None);

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use memd_agents::{AGENTS, Agent};
+use memd_core::Catalog;
 use memd_proto::v1::Progress;
 use parking_lot::Mutex;
 use walkdir::WalkDir;
@@ -21,6 +22,9 @@ pub use self::watch::watch;
 use crate::app::App;
 use crate::error::Result;
 use crate::worker::Bell;
+
+/// A file with this many skipped records since its last turn has probably changed its format.
+const UNKNOWN_FORMAT: u64 = 5;
 
 /// A folder of one agent's transcripts.
 pub struct Source {
@@ -35,9 +39,10 @@ impl Source {
             let (variable, default) = agent.home;
             let moved = std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
             let home = moved.or_else(|| Some(std::env::home_dir()?.join(default)))?;
-            Some(Self { agent, root: std::path::absolute(home).ok()?.join(agent.transcripts) })
+            let home = std::path::absolute(home).ok()?;
+            Some(agent.transcripts.iter().map(move |folder| Self { agent, root: home.join(folder) }))
         };
-        AGENTS.iter().filter_map(source).collect()
+        AGENTS.iter().filter_map(source).flatten().collect()
     }
 }
 
@@ -65,12 +70,19 @@ impl Capture {
         }
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        self.problems
-            .lock()
+    pub fn warnings(&self, catalog: &Catalog) -> Vec<String> {
+        let silent = catalog
+            .cursors
+            .values()
+            .filter(|cursor| cursor.skipped_in_silence >= UNKNOWN_FORMAT && Path::new(&cursor.path).exists());
+        let unknown = silent
+            .map(|cursor| format!("{} yields no turns: its format is unknown, and may need a newer memd", cursor.path));
+        let problems = self.problems.lock();
+        problems
             .iter()
-            .take(10)
             .map(|(path, cause)| format!("{} was not captured: {cause}", path.display()))
+            .chain(unknown)
+            .take(10)
             .collect()
     }
 
@@ -140,16 +152,15 @@ fn changed_under(app: &App, place: &Path) -> Vec<Transcript> {
     let mut changed = Vec::new();
     for entry in WalkDir::new(place).follow_links(true).max_depth(8) {
         let found = entry.and_then(|entry| {
-            let is_transcript =
-                entry.file_type().is_file() && entry.path().extension().is_some_and(|extension| extension == "jsonl");
-            Ok(if is_transcript { Some((entry.metadata()?, entry.into_path())) } else { None })
+            let layout = (source.agent.layout)(entry.path()).filter(|_| entry.file_type().is_file());
+            layout.map(|layout| Ok((layout, entry.metadata()?, entry.into_path()))).transpose()
         });
         match found {
-            Ok(Some((metadata, path))) => {
+            Ok(Some((layout, metadata, path))) => {
                 if let Some(modified) = metadata.modified().ok().filter(|modified| watch::is_recent(*modified)) {
                     capture.active.lock().insert(path.clone(), modified);
                 }
-                changed.extend(Transcript::if_changed(source.agent, path, metadata, &app.store.catalog()));
+                changed.extend(Transcript::if_changed(source.agent, layout, path, metadata, &app.store.catalog()));
             }
             Err(error) if error.io_error().is_none_or(|error| error.kind() != std::io::ErrorKind::NotFound) => {
                 capture.complain(

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use jiff::civil::{Date, DateTime};
 use jiff::{SignedDuration, Timestamp};
+use memd_agents::AGENTS;
 use memd_core::Kind;
 use memd_core::redact::redact;
 use memd_proto::v1;
@@ -107,9 +108,7 @@ pub fn filter(app: &App, filter: Option<v1::Filter>) -> Result<Filter> {
         kind: kind(&filter.r#type)?,
         tags: tags(&filter.tags)?,
         agent: agent
-            .map(|name| {
-                one_of("agent", name, &["claude", "codex", "gemini", "opencode"], |name| name).map(String::from)
-            })
+            .map(|name| one_of("agent", name, &AGENTS.each_ref(), |agent| agent.name).map(|agent| agent.name.into()))
             .transpose()?,
         since: time(app, &filter.since, Moment::Start)?,
         until: time(app, &filter.until, Moment::Last)?,

@@ -41,7 +41,7 @@ pub fn status(app: &App, _: v1::StatusRequest) -> Result<v1::StatusReply> {
             .filter(|path| path.starts_with(&source.root) && path.exists())
             .count() as u64,
     };
-    let mut warnings = app.capture.warnings();
+    let mut warnings = app.capture.warnings(&catalog);
     if app.config.files.write {
         warnings.push("files.write is set, but this memd does not edit Claude Code's memory folders".into());
     }
@@ -77,7 +77,7 @@ pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) 
         } else {
             Vec::new()
         };
-        Ok([app.capture.warnings(), excuses].concat())
+        Ok([app.capture.warnings(&app.store.catalog()), excuses].concat())
     };
     let warnings = std::thread::scope(|threads| {
         threads.spawn(|| {

@@ -15,6 +15,7 @@ use memd_core::Speaker;
 use memd_core::text::is_han;
 use memd_models::{Entailment, Reranker};
 use memd_proto::v1::{Model, Progress};
+use parking_lot::Mutex;
 
 pub use self::slot::{Effort, Slot};
 pub use self::space::Space;
@@ -35,6 +36,8 @@ pub struct Semantic {
     pub wake: Bell,
     folder: PathBuf,
     has_met_chinese: AtomicBool,
+    /// Held by a `sync --vectors`, whose work the background would only do twice.
+    syncing: Mutex<()>,
 }
 
 impl Semantic {
@@ -45,6 +48,7 @@ impl Semantic {
             reranker: Slot::new("reranker", &config.reranker, config.enabled),
             entailment: Slot::new("entailment", &config.entailment, config.enabled),
             wake: Bell::default(),
+            syncing: Mutex::default(),
             has_met_chinese: AtomicBool::new(folder.join(MARKER).exists()),
             folder: folder.to_owned(),
         }
@@ -129,7 +133,7 @@ pub fn embed_all(app: &App, mut report: impl FnMut(Progress)) -> Result<Vec<Stri
     let (spaces, absent): (Vec<&Space>, Vec<_>) = [&app.semantic.english, &app.semantic.multilingual]
         .into_iter()
         .partition(|space| space.model.get(Effort::Insist).is_some());
-    let mut total = 0;
+    let (_only_sync, mut total) = (app.semantic.syncing.lock(), 0);
     loop {
         let memories = app.indexes.memories.current(app)?;
         let left: u64 = spaces
@@ -155,14 +159,14 @@ pub fn keep_up(app: &Arc<App>) {
         semantic.reranker.tend(idle_limit);
         semantic.entailment.tend(idle_limit);
         // A backfill comes first, and would only have its turns embedded out of order.
-        let is_backfilling = app.capture.progress.lock().is_some();
+        let must_yield = app.capture.progress.lock().is_some() || semantic.syncing.is_locked();
         let spaces: Vec<_> = semantic.spaces_in_use().collect();
-        let has_worked = !is_backfilling
+        let has_worked = !must_yield
             && step(app, &spaces, Effort::Download)
                 .inspect_err(|error| tracing::error!("embedding stopped: {error}"))
                 .unwrap_or(false);
         if !has_worked {
-            let longest = if is_backfilling { Duration::ZERO } else { idle_limit };
+            let longest = if must_yield { Duration::ZERO } else { idle_limit };
             semantic.wake.wait(longest.clamp(Duration::from_millis(200), Duration::from_secs(60)));
         }
     }

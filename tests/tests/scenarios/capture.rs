@@ -119,3 +119,41 @@ fn one_bad_file_stops_nothing_else() {
     Transcript::new(&home, "good", &days_ago(1)).human("still here");
     assert_eq!(turns(&home, "good"), ["still here"]);
 }
+
+#[test]
+fn a_rule_told_to_codex_or_gemini_reaches_claude_code() {
+    let home = Home::running("");
+    let at = days_ago(1);
+    let rollout = [
+        json!({"timestamp": at, "type": "session_meta", "payload": {"id": "c1", "cwd": home.project()}}),
+        json!({"timestamp": at, "type": "event_msg", "payload": {"type": "user_message", "message": "Never push to main"}}),
+    ]
+    .map(|line| format!("{line}\n"))
+    .concat();
+    std::fs::write(
+        home.folder(".codex/archived_sessions") + "/r.jsonl.zst",
+        zstd::encode_all(rollout.as_bytes(), 1).unwrap(),
+    )
+    .unwrap();
+    let chats = home.folder(".gemini/tmp/shop/chats");
+    std::fs::write(home.path(".gemini/tmp/shop/.project_root"), home.project()).unwrap();
+    let message = json!({"id": "m", "timestamp": at, "type": "user", "content": "Always sign commits"});
+    std::fs::write(chats + "/session.json", format!("{:#}", json!({"sessionId": "g1", "messages": [message]})))
+        .unwrap();
+    assert_eq!(home.json(&["sync"])["turns"], 2);
+
+    // Resuming a compressed session brings its plain file back.
+    std::fs::write(home.folder(".codex/sessions") + "/r.jsonl", rollout).unwrap();
+    assert_eq!(home.json(&["sync"])["turns"], 2);
+    let brief = home.hook("claude", None);
+    assert!(brief.contains("Never push to main") && brief.contains("Always sign commits"), "{brief}");
+    assert_eq!(texts(&home.json(&["list", "--agent", "codex"])), ["Never push to main"]);
+}
+
+#[test]
+fn a_file_in_an_unknown_format_is_named() {
+    let home = Home::running("");
+    Transcript::new(&home, "alien", "").append("{\"type\":\"message\"}\n".repeat(5));
+    home.json(&["sync"]);
+    assert!(home.text(&["status"]).contains("alien.jsonl yields no turns: its format is unknown"));
+}

@@ -1,23 +1,56 @@
 //! Readers for the transcripts of coding agents. They take bytes and give redacted turns.
 //!
 //! These formats are internal and drift, so what a reader does not know is skipped and counted.
+//! A new agent is one module, and its entry in [`AGENTS`].
 
 mod claude;
+mod codex;
+mod gemini;
 mod lines;
 mod markup;
 
-use memd_core::Turn;
+use std::path::{Path, PathBuf};
 
-/// A turn, with where it was said.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Heard {
-    /// The agent's own id for the session.
-    pub session: String,
-    /// The working folder, where the record names one.
+use jiff::Timestamp;
+use memd_core::redact::redact;
+use memd_core::text::excerpt;
+use memd_core::{Speaker, Turn};
+
+pub static AGENTS: [Agent; 3] = [claude::AGENT, codex::AGENT, gemini::AGENT];
+
+const TOOL_LINE_CHARS: usize = 160;
+
+/// A coding agent whose sessions are captured.
+pub struct Agent {
+    pub name: &'static str,
+    /// The variable that moves its folder, if it has one, and the folder's default name under `HOME`.
+    pub home: (&'static str, &'static str),
+    /// Where the transcripts are, under that folder.
+    pub transcripts: &'static [&'static str],
+    /// How a file there is read. None if it is no transcript.
+    pub layout: fn(&Path) -> Option<Layout>,
+    /// The file that names a transcript's working folder, where its records do not.
+    pub folder_file: fn(&Path) -> Option<PathBuf>,
+    /// Makes a reader from an earlier [`Reader::state`], which may be empty.
+    pub reader: fn(&Opened, &str) -> Box<dyn Reader>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// A record a line, appended to.
+    Lines,
+    /// The same, finished and compressed with zstd.
+    CompressedLines,
+    /// One record, written anew each time.
+    Document,
+}
+
+/// What a reader is told of its file.
+pub struct Opened<'a> {
+    /// The name without its endings.
+    pub stem: &'a str,
+    /// What [`Agent::folder_file`] says.
     pub folder: Option<String>,
-    /// The user has moved the session to this folder, as opposed to a shell's `cd`.
-    pub has_moved: bool,
-    pub turn: Turn,
 }
 
 /// Reads one file, a line at a time.
@@ -29,20 +62,61 @@ pub trait Reader: Send {
     fn state(&self) -> String;
 }
 
-/// A coding agent whose sessions are captured.
-pub struct Agent {
-    pub name: &'static str,
-    /// The variable that moves its folder, and the folder's default name under `HOME`.
-    pub home: (&'static str, &'static str),
-    /// Where the transcripts are, under that folder.
-    pub transcripts: &'static str,
-    /// Makes a reader from a file's stem and an earlier [`Reader::state`], which may be empty.
-    pub reader: fn(&str, &str) -> Box<dyn Reader>,
+/// A turn, with where it was said.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heard {
+    /// The agent's own id for the session.
+    pub session: String,
+    /// The working folder, where it is known.
+    pub folder: Option<String>,
+    /// The user has moved the session to this folder, as opposed to a shell's `cd`.
+    pub has_moved: bool,
+    pub turn: Turn,
 }
 
-pub static AGENTS: [Agent; 1] = [claude::AGENT];
+impl Heard {
+    /// Redacts the text. None if nothing is left of it.
+    fn new(
+        session: &str,
+        folder: Option<String>,
+        id: String,
+        speaker: Speaker,
+        at: Timestamp,
+        text: &str,
+    ) -> Option<Self> {
+        let text = redact(text).trim().to_owned();
+        (!text.is_empty()).then(|| Self {
+            session: session.to_owned(),
+            folder,
+            has_moved: false,
+            turn: Turn { id, speaker, at, text },
+        })
+    }
+}
+
+/// The short line that stands for a tool call.
+fn tool_line(tool: &str, target: Option<&str>) -> String {
+    // Cutting first could leave half of a secret that no pattern knows.
+    target.map_or(tool.to_owned(), |target| format!("{tool}: {}", excerpt(&redact(target), TOOL_LINE_CHARS)))
+}
 
 /// Whether a last line without its newline is a whole record, rather than one still being written.
 pub fn is_whole(line: &[u8]) -> bool {
     line.trim_ascii_end().ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads each line with a new reader, as after a restart.
+    pub fn read(agent: &Agent, lines: &[String]) -> (Vec<String>, usize) {
+        let (mut state, mut heard, mut skipped) = (String::new(), Vec::new(), 0);
+        for line in lines {
+            let mut reader = (agent.reader)(&Opened { stem: "s", folder: None }, &state);
+            skipped += reader.read_line(line.as_bytes(), &mut heard);
+            state = reader.state();
+        }
+        (heard.iter().map(|heard| format!("{}: {}", heard.turn.speaker.name(), heard.turn.text)).collect(), skipped)
+    }
 }

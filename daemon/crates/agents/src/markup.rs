@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 memd_core::patterns! {
-    WRAPPER = r#"<(system-reminder|task-notification|local-command-[a-z]+|bash-std(?:out|err)|ide_[a-z_]+|command-message|pasted_content|user-prompt-submit-hook|session-start-hook|post-tool-use-hook|teammate-message|system_instruction|memd-notes)( [^<>]*)?>"#;
+    WRAPPER = r#"<(system-reminder|task-notification|local-command-[a-z]+|bash-std(?:out|err)|ide_[a-z_]+|command-message|pasted_content|user-prompt-submit-hook|session-start-hook|post-tool-use-hook|teammate-message|system_instruction|memd-notes|hook_context|session_context|loaded_context|state_snapshot|environment_context|turn_aborted)( [^<>]*)?>"#;
     COMMAND = r"(?s)^<command-name>/?([^<]*)</command-name>\s*(?:<command-args>(.*)</command-args>)?";
     SHELL = r"(?s)^<bash-input>(.*)</bash-input>$";
     KEPT = r"(?s)<user-memory-input>(.*)</user-memory-input>";

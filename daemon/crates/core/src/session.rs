@@ -104,6 +104,9 @@ pub struct Cursor {
     pub stamp: u64,
     /// Damaged or unknown records.
     pub skipped: u64,
+    /// Those among them that came after the last turn. Many mean a format that memd does not know.
+    #[serde(default)]
+    pub skipped_in_silence: u64,
     /// What the agent's reader needs to carry on.
     pub state: String,
 }

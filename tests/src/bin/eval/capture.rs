@@ -7,9 +7,10 @@ use memd_tests::Home;
 
 pub fn run(folder: &Path) -> Result<()> {
     let mut home = Home::running("");
-    for file in crate::files(folder, ".jsonl")? {
-        if let Some((_, relative)) = file.to_string_lossy().split_once("/claude/projects/") {
-            let copy = home.path(".claude/projects").join(relative);
+    for file in crate::files(folder, "")?.into_iter().filter(|file| file.is_file()) {
+        let name = file.to_string_lossy();
+        if let Some(at) = ["/claude/", "/codex/", "/gemini/"].iter().find_map(|agent| name.find(agent)) {
+            let copy = home.path(&format!(".{}", &name[at + 1..]));
             std::fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
             std::fs::write(copy, std::fs::read(&file)?)?;
         }
@@ -21,7 +22,7 @@ pub fn run(folder: &Path) -> Result<()> {
             .join(", ")
     };
     let first = counts(&home);
-    // Under a new name, every file is read again from its start.
+    // Under a new name, each of Claude Code's files is read again from its start.
     std::fs::rename(home.path(".claude/projects"), home.path("moved"))?;
     std::fs::rename(home.path("moved"), Path::new(&home.folder(".claude/projects")).join("again"))?;
     home.restart();

@@ -6,6 +6,7 @@ mod features;
 mod hook;
 mod judge;
 mod retrieval;
+mod said;
 
 use std::path::{Path, PathBuf};
 
@@ -27,7 +28,7 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Evaluation {
-    /// Real transcripts through the daemon: every `claude/projects` under the folder
+    /// Real transcripts through the daemon: every `claude`, `codex` and `gemini` home under the folder
     Capture { folder: PathBuf },
     /// Hit@10 on LoCoMo: a folder with one JSON file for each conversation
     Locomo {
@@ -48,6 +49,10 @@ enum Evaluation {
     Crowded { file: PathBuf },
     /// The judge's features for each pair, as JSON Lines. For `tests/train_judge.py`
     Features { cache: PathBuf, files: Vec<PathBuf> },
+    /// What becomes a memory: TSV files of a label, which is `drop` for a passing remark, and a message
+    Said { files: Vec<PathBuf> },
+    /// The extractor's features for each message, as JSON Lines. For `tests/train_extractor.py`
+    SaidFeatures { file: PathBuf },
     /// Relative dates: a folder of specs, and a folder of notes in which nothing may change
     Dates { specs: PathBuf, notes: PathBuf },
 }
@@ -64,6 +69,8 @@ async fn main() -> Result<()> {
         Evaluation::Pairs { files } => judge::pairs(&files, models, misses).await,
         Evaluation::Crowded { file } => judge::crowded(&file, models, misses).await,
         Evaluation::Features { cache, files } => features::run(&files, &cache),
+        Evaluation::Said { files } => files.iter().try_for_each(|file| said::run(file, misses)),
+        Evaluation::SaidFeatures { file } => said::features(&file),
         Evaluation::Dates { specs, notes } => dates::run(&specs, &notes, misses),
     }
 }

@@ -7,27 +7,27 @@ mod tests;
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
-use memd_core::redact::redact;
-use memd_core::text::excerpt;
-use memd_core::{Speaker, Turn};
+
+use memd_core::Speaker;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use self::record::{Answers, BOOKKEEPING, Block, Input, Origin, Record, blocks};
 use crate::lines::{self, Taken};
 use crate::markup::human_words;
-use crate::{Agent, Heard, Reader};
+use crate::{Agent, Heard, Layout, Reader, tool_line};
 
 pub const AGENT: Agent = Agent {
     name: "claude",
     home: ("CLAUDE_CONFIG_DIR", ".claude"),
-    transcripts: "projects",
-    reader: |stem, state| {
-        Box::new(serde_json::from_str(state).unwrap_or_else(|_| Claude { stem: stem.to_owned(), ..Claude::default() }))
+    transcripts: &["projects"],
+    layout: |path| (path.extension()? == "jsonl").then_some(Layout::Lines),
+    folder_file: |_| None,
+    reader: |file, state| {
+        Box::new(serde_json::from_str(state).unwrap_or_else(|_| Claude { stem: file.stem.into(), ..Claude::default() }))
     },
 };
 
-const TOOL_LINE_CHARS: usize = 160;
 const MOST_OPEN_CALLS: usize = 32;
 /// How the client opens the result of a call that the user refused, and how it goes on to their reason.
 const REFUSALS: [&str; 2] = ["The user doesn't want to", "Permission for this tool use was denied"];
@@ -73,11 +73,7 @@ impl Claude {
             }
             (kind, _) => return Ok(if BOOKKEEPING.contains(&kind) { Taken::Read } else { Taken::Unknown }),
         };
-        let parts: Parts = parts
-            .into_iter()
-            .map(|(speaker, text)| (speaker, redact(&text).trim().to_owned()))
-            .filter(|(_, text)| !text.is_empty())
-            .collect();
+        let parts: Parts = parts.into_iter().filter(|(_, text)| !text.trim().is_empty()).collect();
         if parts.is_empty() {
             return Ok(Taken::Read);
         }
@@ -92,12 +88,10 @@ impl Claude {
         for (number, (speaker, text)) in parts.into_iter().enumerate() {
             let id = if number == 0 { uuid.clone() } else { format!("{uuid}#{}", number + 1) };
             let has_moved = self.moved_to.is_some() && self.moved_to == record.cwd;
-            heard.push(Heard {
-                session: session.clone(),
-                folder: record.cwd.clone(),
-                has_moved,
-                turn: Turn { id, speaker, at, text },
-            });
+            heard.extend(
+                Heard::new(&session, record.cwd.clone(), id, speaker, at, &text)
+                    .map(|heard| Heard { has_moved, ..heard }),
+            );
         }
         Ok(Taken::Read)
     }
@@ -153,9 +147,7 @@ impl Claude {
         for call in blocks.iter().filter(|block| block.kind == "tool_use") {
             let name = call.name.as_deref().unwrap_or("tool");
             let target = call.input.and_then(|input| serde_json::from_str::<Input>(input.get()).ok()?.target());
-            // Cutting first could leave half of a secret that no pattern knows.
-            let line = target
-                .map_or(name.to_owned(), |target| format!("{name}: {}", excerpt(&redact(&target), TOOL_LINE_CHARS)));
+            let line = tool_line(name, target.as_deref());
             if self.calls.len() == MOST_OPEN_CALLS {
                 self.calls.pop_front();
             }

@@ -12,15 +12,8 @@ fn typed(text: &str) -> String {
     line("user", json!(text), Value::Null)
 }
 
-/// Reads each line with a new reader, as after a restart.
 fn read(lines: &[String]) -> (Vec<String>, usize) {
-    let (mut state, mut heard, mut skipped) = (String::new(), Vec::new(), 0);
-    for line in lines {
-        let mut reader = (AGENT.reader)("s", &state);
-        skipped += reader.read_line(line.as_bytes(), &mut heard);
-        state = reader.state();
-    }
-    (heard.iter().map(|heard| format!("{}: {}", heard.turn.speaker.name(), heard.turn.text)).collect(), skipped)
+    crate::tests::read(&AGENT, lines)
 }
 
 #[test]

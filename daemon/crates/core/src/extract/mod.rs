@@ -1,11 +1,13 @@
 //! Finds what is worth remembering in the human's words.
 
+mod classifier;
 mod cues;
 mod sentences;
 mod wording;
 
 use crate::{Kind, Memory, MemoryId, Origin, Scope, Source, Speaker, Status, Turn, fingerprint};
 
+pub use classifier::features;
 pub use cues::kind_of;
 
 /// Raised whenever the same turn would give other memories.
@@ -27,17 +29,16 @@ pub struct Finding {
 
 /// The lasting things in what a human wrote.
 pub fn findings(said: &str) -> Vec<Finding> {
-    sentences::own_sentences(said)
-        .into_iter()
-        .filter_map(|sentence| {
-            let (origin, is_confident) = cues::read(&sentence)?;
-            let text = wording::stand_alone(&sentence.text)?;
-            let kind = kind_of(&text);
-            let is_confident = is_confident && (origin == Origin::Request || !wording::leans_on_context(&text));
-            let is_global = cues::is_global(&sentence.text) || kind == Kind::User && origin == Origin::Request;
-            Some(Finding { text, quote: sentence.text, kind, origin, is_confident, is_global })
-        })
-        .collect()
+    let finding = |sentence: sentences::Sentence| {
+        let rule = wording::without_task(&sentence.text);
+        let (origin, is_confident) = cues::read(&sentence, rule)?;
+        let text = wording::stand_alone(rule)?;
+        let kind = kind_of(&text);
+        let is_confident = is_confident && (origin == Origin::Request || !wording::leans_on_context(&text));
+        let is_global = cues::is_global(&sentence.text) || kind == Kind::User && origin == Origin::Request;
+        Some(Finding { text, quote: sentence.text, kind, origin, is_confident, is_global })
+    };
+    sentences::own_sentences(said).into_iter().filter_map(finding).collect()
 }
 
 /// The memories of a turn. Their ids follow from the turn, so no machine finds one twice.

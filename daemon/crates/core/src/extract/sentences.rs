@@ -9,10 +9,13 @@ pub struct Sentence {
     pub is_requested: bool,
     /// It lies in a long or formatted message, most of which is probably pasted.
     pub is_in_document: bool,
+    /// Its message is a few lines that were plainly typed.
+    pub is_in_short_message: bool,
 }
 
 /// People type less than this. The median turn has 14 words.
 const LONGEST_TYPED: usize = 900;
+const SHORT: usize = 320;
 const LONGEST_SENTENCE: usize = 600;
 
 crate::patterns! {
@@ -33,6 +36,8 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
     let is_document = said.chars().count() > LONGEST_TYPED || DOCUMENT.is_match(&said);
     let (mut sentences, mut in_fence, mut in_paste, mut in_rules) = (Vec::new(), false, false, false);
     let lines: Vec<_> = said.lines().map(|line| line.trim_end_matches(['\\', ' '])).collect();
+    let is_in_short_message =
+        lines.len() <= 3 && said.chars().count() <= SHORT && !lines.iter().any(|line| MACHINE_LINE.is_match(line));
     for (number, line) in lines.iter().copied().enumerate() {
         let fences = line.matches("```").count();
         in_fence ^= fences % 2 == 1;
@@ -64,6 +69,7 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
                 text: text.to_owned(),
                 is_requested: in_rules,
                 is_in_document: is_document && !in_rules,
+                is_in_short_message,
             });
         }
         in_rules &= is_item;

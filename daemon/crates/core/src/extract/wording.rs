@@ -1,16 +1,36 @@
 //! Trims a sentence until it stands alone. It only takes words away, so it cannot invent any.
 
+use super::classifier::odds;
+use crate::quoted::quoted_spans;
 use crate::text::{capitalised, is_han, words};
 
 crate::patterns! {
-    LEAD_IN = r"(?i)^(?:(?:(?:no|nope|yes|yeah|yep|right|well|wait|sorry|thanks|great|cool|good|fine|again|look|important|note|correction|one more thing|that's wrong)\s*[,.:;!—–-]+|(?:ok|okay|oh|ah|hey|hmm+|ugh|also|and|but|so|btw|by the way|fyi|actually|please|pls|plz|alright|just so you know)\b[\s,.:;!—–-]*|(?:不对|不是|不|好的?|嗯|哦|对了?|另外|还有|注意|顺便说一下|行)[，,：:！ ]+)\s*)+";
+    LEAD_IN = r"(?i)^(?:(?:(?:no|nope|yes|yeah|yep|right|well|wait|sorry|thanks|great|cool|good|fine|again|look|important|note|correction|one more thing|that's wrong)\s*[,.:;!—–-]+|(?:ok|okay|yeah|yep|basically|oh|ah|hey|hmm+|ugh|also|and|but|so|btw|by the way|fyi|actually|please|pls|plz|alright|just so you know)\b[\s,.:;!—–-]*|(?:不对|不是|不|好的?|嗯|哦|对了?|另外|还有|注意|顺便说一下|行)[，,：:！ ]+)\s*)+";
     REQUEST = r"(?i)^(?:(?:can|could) you (?:please )?)?(?:(?:remember|keep in mind|bear in mind|don't forget|note for (?:later|the future)|for future reference|for the record|make a note|heads up|decision)\b(?: this| for (?:later|next time|the future))?(?: that\b| to\b)?|(?:请你?|帮我|你要?|给我)?(?:记住|记一下|记下|牢记)(?:这一点|了)?)[\s,:：，—–-]*|,? remember (?:that|this)\W*$";
+    JOINT = r", (?:and |but |btw )?| (?:and|but|btw) |; | [-–—]{1,2} |[，；]";
+    /// A request for work, rather than the condition of a rule.
+    TASK = r"(?i)^(can you|could you|go ahead|add|fix|make|update|remove|rename|write|run|create|implement|refactor|revert|undo|change|move|bump|commit|push|open|delete|drop|put|try|redo|finish)\b|^(帮我|把|加|改|修|删|跑|撤|写个)";
     CONTEXT = r"(?i)^(it|this|that|these|those|they|he|she)\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this way|that way|like this|like that)\b|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
 }
 
 /// The sentence without "ok, also".
 pub fn without_lead_in(sentence: &str) -> &str {
     &sentence[LEAD_IN.find(sentence).map_or(0, |lead_in| lead_in.end())..]
+}
+
+/// The sentence without the task that a rule rides on: "fix the build, and never push to main".
+pub fn without_task(sentence: &str) -> &str {
+    const TASK_BELOW: f32 = 0.25;
+    const RULE_FROM: f32 = 0.7;
+    let quoted = quoted_spans(sentence);
+    let mut splits =
+        JOINT.find_iter(sentence).filter(|joint| !quoted.iter().any(|span| span.contains(&joint.start()))).take(6);
+    let rule = splits.find_map(|joint| {
+        let (task, rule) = (without_lead_in(&sentence[..joint.start()]), &sentence[joint.end()..]);
+        (TASK.is_match(task) && odds(task) < TASK_BELOW && odds(rule) >= RULE_FROM && !leans_on_context(rule))
+            .then_some(rule)
+    });
+    rule.unwrap_or(sentence)
 }
 
 /// The sentence as a memory, if enough of it is left.

@@ -113,7 +113,10 @@ pub fn features(difference: &Difference, signals: &Signals) -> Vec<f32> {
         against,
         against_back,
     ]);
-        // The training script reads these three from the end, to rate the head within its limits.
-    features.extend([head::may_merge(difference, signals), head::may_replace(difference), difference.is_plainly_compatible()].map(flag));
+    // The training script reads these three from the end, to rate the head within its limits.
+    features.extend(
+        [head::may_merge(difference, signals), head::may_replace(difference), difference.is_plainly_compatible()]
+            .map(flag),
+    );
     features
 }

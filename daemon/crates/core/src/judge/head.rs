@@ -15,8 +15,8 @@ use crate::Reason;
 use crate::text::has_han;
 
 /// The odds at which the dream acts, and those of "compatible" below which it asks.
-const MERGE_AT: f32 = 0.85;
-const REPLACE_AT: f32 = 0.85;
+const MERGE_AT: f32 = 0.88;
+const REPLACE_AT: f32 = 0.9;
 const ASK_BELOW: f32 = 0.62;
 /// Two words with a lower cosine name different things.
 const SYNONYM: f32 = 0.45;
@@ -69,13 +69,28 @@ pub fn may_merge(difference: &Difference, signals: &Signals) -> bool {
     let has_slot = difference.slots().is_some_and(|slots| slots > 0);
     let is_unmatched = |nearest: &Vec<f32>| nearest.iter().any(|cosine| *cosine < SYNONYM);
     // In two sentences of one shape, the words that fill the same place must mean the same.
-    let has_other_word = has_slot && (difference.are_twins() || difference.only_older.len().max(difference.only_newer.len()) < 3 && signals.nearest.iter().all(is_unmatched));
+    let has_other_word = has_slot
+        && (difference.are_twins()
+            || difference.only_older.len().max(difference.only_newer.len()) < 3
+                && signals.nearest.iter().all(is_unmatched));
     let is_translation = has_han(&difference.older.text) != has_han(&difference.newer.text);
     let has_other_name = !is_translation && difference.both_have(|term| term.token.class == Class::Name);
-    let is_swapped = difference.has_swap() && difference.only_older.is_empty() && difference.only_newer.is_empty() && signals.inference.is_none();
+    let is_swapped = difference.has_swap()
+        && difference.only_older.is_empty()
+        && difference.only_newer.is_empty()
+        && signals.inference.is_none();
     let is_exception = difference.older.names_exception != difference.newer.names_exception;
-    let is_opposed = difference.is_reversed() || difference.has_opposite_poles() || difference.has_rival() || difference.has_other_facet();
-    !(is_opposed || difference.both_have(Term::is_number) || has_other_name || has_other_word || is_swapped || is_exception)
+    // "Never log tokens" and "tokens stay out of the logs" differ in polarity only on the surface.
+    let is_equivalent =
+        !has_slot && signals.inference.is_some_and(|[forward, _, backward, _]| forward.min(backward) > 0.5);
+    let is_reworded = (difference.is_reversed() || difference.has_opposite_poles() || has_other_name) && !is_equivalent;
+    let is_opposed = difference.has_rival() || difference.has_other_facet();
+    !(is_opposed
+        || difference.both_have(Term::is_number)
+        || is_reworded
+        || has_other_word
+        || is_swapped
+        || is_exception)
 }
 
 /// Two things that differ in name and in value are two things, and some things have many values.
@@ -83,9 +98,13 @@ pub fn may_replace(difference: &Difference) -> bool {
     let Difference { older, newer, .. } = difference;
     let is_twin = difference.are_twins() && difference.both_have(|term| !term.is_number()) && !difference.has_rival();
     let is_other_thing = difference.slots().is_some_and(|slots| slots > 1) && difference.has_other_subject();
-    let has_many = older.is_open_ended && newer.is_open_ended && !difference.is_reversed() || older.is_event && newer.is_event;
-    let is_swapped = difference.has_swap() && difference.both_have(|term| !term.is_value()) && difference.slots().is_some();
-    !difference.has_other_facet() && !newer.names_exception && (difference.tells_of_change() || !(is_twin || is_other_thing || has_many || is_swapped))
+    let has_many =
+        older.is_open_ended && newer.is_open_ended && !difference.is_reversed() || older.is_event && newer.is_event;
+    let is_swapped =
+        difference.has_swap() && difference.both_have(|term| !term.is_value()) && difference.slots().is_some();
+    !difference.has_other_facet()
+        && !newer.names_exception
+        && (difference.tells_of_change() || !(is_twin || is_other_thing || has_many || is_swapped))
 }
 
 fn fuller_side(difference: &Difference, signals: &Signals) -> Verdict {

@@ -70,8 +70,11 @@ pub fn verdict(difference: &Difference) -> Verdict {
 
 /// "A may call B" and "B may not call A" have the same terms, in other parts.
 fn has_same_roles(difference: &Difference) -> bool {
-    let is_object_in = |term: &Term, other: &Statement| other.asserted().all(|same| same.key() != term.key() || same.role == Role::Claim);
-    let became_object = |one: &Statement, other| one.asserted().any(|term| term.role == Role::Subject && is_object_in(term, other));
+    let is_object_in = |term: &Term, other: &Statement| {
+        other.asserted().all(|same| same.key() != term.key() || same.role == Role::Claim)
+    };
+    let became_object =
+        |one: &Statement, other| one.asserted().any(|term| term.role == Role::Subject && is_object_in(term, other));
     !(became_object(difference.older, difference.newer) && became_object(difference.newer, difference.older))
 }
 

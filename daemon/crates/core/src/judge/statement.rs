@@ -102,7 +102,7 @@ impl Statement {
         let mut statement = Self {
             text: text.to_owned(),
             is_event: EVENT.is_match(text),
- names_exception: EXCEPTION.is_match(text),
+            names_exception: EXCEPTION.is_match(text),
             is_open_ended: ALSO.is_match(text),
             ..Self::default()
         };

@@ -1,0 +1,38 @@
+//! Which labelled messages become memories.
+
+use std::path::Path;
+
+use anyhow::Result;
+use memd_core::extract;
+use serde_json::json;
+
+use crate::{Share, read};
+
+/// Whether it is lasting, and the message, which is in the last column.
+fn messages(file: &Path) -> Result<Vec<(bool, String)>> {
+    let message = |line: &str| Some((!line.starts_with("drop"), line.rsplit_once('\t')?.1.to_owned()));
+    Ok(read(file)?.lines().skip(1).filter_map(message).collect())
+}
+
+pub fn run(file: &Path, misses: bool) -> Result<()> {
+    let [mut kept, mut active, mut passing_kept, mut passing_active] = [Share::default(); 4];
+    for (is_lasting, message) in messages(file)? {
+        let findings = extract::findings(&message);
+        let (is_kept, is_active) = (!findings.is_empty(), findings.iter().any(|finding| finding.is_confident));
+        let shares = if is_lasting { (&mut kept, &mut active) } else { (&mut passing_kept, &mut passing_active) };
+        shares.0.count(is_kept);
+        shares.1.count(is_active);
+        if misses && (is_lasting && !is_kept || !is_lasting && is_active) {
+            println!("{is_lasting}\t{message}");
+        }
+    }
+    println!("lasting: kept {kept}, active {active}\npassing: kept {passing_kept}, active {passing_active}");
+    Ok(())
+}
+
+pub fn features(file: &Path) -> Result<()> {
+    for (is_lasting, message) in messages(file)? {
+        println!("{}", json!({"lasting": is_lasting, "features": extract::features(&message)}));
+    }
+    Ok(())
+}
