@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::{Memory, Usage};
 
 /// The relevance below which the hook stays silent.
-pub const DEFAULT_FLOOR: f32 = 0.36;
+pub const DEFAULT_FLOOR: f32 = 0.38;
 /// Without a shared word, a lower cosine is no match.
 pub const LEAST_COSINE: f32 = 0.25;
 

@@ -37,8 +37,8 @@ pub fn relevance(shared_words: f32, cosine: Option<f32>, is_multilingual: bool) 
     let words = shared_words.min(3.0);
     match cosine {
         // The multilingual model rates unrelated texts higher, and tells them apart less well.
-        Some(cosine) if is_multilingual => cosine - 0.12 + 0.2 * words,
+        Some(cosine) if is_multilingual => cosine - 0.13 + 0.2 * words,
         Some(cosine) => cosine + 0.1 * words,
-        None => 0.24 * words,
+        None => 0.25 * words,
     }
 }

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 const HEAD_BYTES: usize = 12;
 const RECORDS_A_READ: usize = 512;
 
-/// A unit vector, rounded to bytes. Its cosines are off by less than 0.002.
+/// A unit vector, rounded to bytes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vector {
     scale: f32,
@@ -29,9 +29,25 @@ impl Vector {
     }
 
     fn cosine_with(&self, scale: f32, values: &[u8]) -> f32 {
-        let products = self.values.iter().zip(values).map(|(a, b)| i32::from(*a as i8) * i32::from(*b as i8));
-        products.sum::<i32>() as f32 * self.scale * scale
+        dot(&self.values, values) as f32 * self.scale * scale
     }
+}
+
+fn dot(a: &[u8], b: &[u8]) -> i32 {
+    #[inline(always)]
+    fn portable(a: &[u8], b: &[u8]) -> i32 {
+        a.iter().zip(b).map(|(a, b)| i32::from(*a as i8) * i32::from(*b as i8)).sum()
+    }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn wide(a: &[u8], b: &[u8]) -> i32 {
+            portable(a, b)
+        }
+        // SAFETY: the processor has the feature.
+        return unsafe { wide(a, b) };
+    }
+    portable(a, b)
 }
 
 /// The number of dimensions, then the records. Of two with one key, the later counts.

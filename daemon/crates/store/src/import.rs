@@ -129,12 +129,8 @@ impl Join<'_> {
             Record::Memory(memory) => self.take_revision(memory)?,
             Record::Operation(mut operation) if !catalog.operations.contains_key(&operation.id) => {
                 // Its revision numbers would name this store's own revisions, which it did not make.
-                if !operation
-                    .changes
-                    .iter()
-                    .flat_map(|change| &change.revisions)
-                    .any(|made| self.imported.diverged.contains(&made.memory))
-                {
+                let mut made = operation.changes.iter().flat_map(|change| &change.revisions);
+                if !made.any(|made| self.imported.diverged.contains(&made.memory)) {
                     operation.scopes =
                         operation.scopes.iter().map(|scope| self.scope(scope)).collect::<Result<_, _>>()?;
                     self.records.push(Record::Operation(operation));

@@ -103,7 +103,7 @@ impl Store {
     /// Every revision of a memory, the first one first.
     pub fn revisions(&self, memory: &MemoryId) -> Result<Vec<Memory>, StoreError> {
         let mut revisions = Vec::new();
-        self.disk.scan(&keys::revisions(memory), |record| {
+        self.disk.scan(keys::revisions(memory), |record| {
             if let Record::Memory(memory) = record {
                 revisions.push(memory);
             }

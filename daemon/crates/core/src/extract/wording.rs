@@ -10,7 +10,7 @@ crate::patterns! {
     JOINT = r", (?:and |but |btw )?| (?:and|but|btw) |; | [-–—]{1,2} |[，；]";
     /// A request for work, rather than the condition of a rule.
     TASK = r"(?i)^(can you|could you|go ahead|add|fix|make|update|remove|rename|write|run|create|implement|refactor|revert|undo|change|move|bump|commit|push|open|delete|drop|put|try|redo|finish)\b|^(帮我|把|加|改|修|删|跑|撤|写个)";
-    CONTEXT = r"(?i)^(it|this|that|these|those|they|he|she)\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this way|that way|like this|like that)\b|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
+    CONTEXT = r"(?i)^(it|this|that|these|those|they|he|she|only (if|when))\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this way|that way|like this|like that)\b|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
 }
 
 /// The sentence without "ok, also".

@@ -18,7 +18,7 @@ pub fn size(terms: &[&Term]) -> f32 {
     terms.iter().map(|term| term.size()).sum()
 }
 
-fn distinct<'a>(statement: &'a Statement, keep: impl Fn(&Term) -> bool) -> Vec<&'a Term> {
+fn distinct(statement: &Statement, keep: impl Fn(&Term) -> bool) -> Vec<&Term> {
     let mut terms: Vec<&Term> = Vec::new();
     for term in statement.asserted().filter(|term| !term.is_light() && keep(term)) {
         if terms.iter().all(|known| known.key() != term.key()) {
@@ -115,7 +115,10 @@ impl<'a> Difference<'a> {
 
     /// Whether the newer says that something changed, in words that the older does not also have.
     pub fn tells_of_change(&self) -> bool {
-        self.newer.tells_of_change && !(self.older.tells_of_change && size(&self.shared) >= 8.0)
+        // Among twins that differ in name and number, it is more likely part of the name: "abandoned carts".
+        let is_by_chance =
+            self.older.tells_of_change || self.both_have(|term| !term.is_number()) && self.has_other_number();
+        self.newer.tells_of_change && !(self.are_twins() && is_by_chance && self.turned_down().is_empty())
     }
 
     /// For two sentences of one shape, in how many places both have words of their own. None for other shapes.
@@ -149,20 +152,33 @@ impl<'a> Difference<'a> {
 
     /// Whether the two are long and almost alike. Then a small difference says more about the subject than about a change.
     pub fn are_twins(&self) -> bool {
-        size(&self.shared) >= 11.0
+        size(&self.shared) >= 8.0 && self.is_parallel()
     }
 
     /// Whether the words show that both hold, so that no model need be asked.
     pub fn is_plainly_compatible(&self) -> bool {
-        let has_own_words = self.only_older.iter().chain(&self.only_newer).any(|term| !term.is_number());
-        let is_sibling =
-            self.are_twins() && (has_own_words || self.has_swap()) && self.has_other_number() && !self.has_rival();
-        self.are_two_events() || !self.tells_of_change() && (self.has_other_facet() || is_sibling && self.is_parallel())
+        let is_word = |term: &Term| !term.is_number();
+        let has_own_words = self.only_older.iter().chain(&self.only_newer).any(|term| is_word(term)) || self.has_swap();
+        // One sentence, with another name and other numbers, is about another thing.
+        let is_sibling = self.are_twins() && has_own_words
+            || size(&self.shared) >= 5.0 && self.is_parallel() && self.both_have(is_word);
+        let has_own_number = self.only_older.iter().chain(&self.only_newer).any(|term| term.is_number());
+        let has_other_number = self.has_other_number() || has_own_number && self.both_have(is_word);
+        self.are_two_events() || !self.tells_of_change() && (self.has_other_facet() || is_sibling && has_other_number)
     }
 
     /// Whether most of each is the other's words, in the other's order.
     fn is_parallel(&self) -> bool {
         size(&self.shared) >= 1.5 * size(&self.only_older).max(size(&self.only_newer))
+    }
+
+    /// Whether one side only adds a word before a shared one, and so speaks of a narrower thing: "read timeout".
+    pub fn is_narrowed(&self) -> bool {
+        let (statement, own) =
+            if self.only_older.is_empty() { (self.newer, &self.only_newer) } else { (self.older, &self.only_older) };
+        let [word] = own[..] else { return false };
+        let is_next = |term: &Term| term.token.at == word.token.at + word.token.word.len() + 1 && !term.is_light();
+        self.only_older.len() + self.only_newer.len() == 1 && statement.asserted().any(is_next)
     }
 
     /// Whether they differ in dates alone, as two events do.

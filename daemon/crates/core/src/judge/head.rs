@@ -15,9 +15,9 @@ use crate::Reason;
 use crate::text::has_han;
 
 /// The odds at which the dream acts, and those of "compatible" below which it asks.
-const MERGE_AT: f32 = 0.88;
+const MERGE_AT: f32 = 0.85;
 const REPLACE_AT: f32 = 0.9;
-const ASK_BELOW: f32 = 0.62;
+const ASK_BELOW: f32 = 0.65;
 /// Two words with a lower cosine name different things.
 const SYNONYM: f32 = 0.45;
 
@@ -48,12 +48,18 @@ pub fn odds(difference: &Difference, signals: &Signals) -> [f32; 3] {
 pub fn verdict(difference: &Difference, signals: &Signals) -> Verdict {
     let [same, update, compatible] = odds(difference, signals);
     let by_rules = rules::verdict(difference);
+    // One sentence with "start" and with "end" is neither a duplicate nor an update.
+    let has_other_verb = !difference.has_same_verb() && difference.slots().is_some_and(|slots| slots > 0);
+    let is_entailed =
+        signals.inference.is_none_or(|[forward, _, backward, _]| forward.max(backward) > 0.1) || signals.cosine > 0.85;
+    let is_mergeable = is_entailed && !has_other_verb && !difference.is_narrowed() && may_merge(difference, signals);
+    let is_replaceable = (!has_other_verb || difference.tells_of_change()) && may_replace(difference);
     match by_rules {
         Verdict::Same | Verdict::Refines(_) => by_rules,
         Verdict::Replaces(_) if update >= 0.3 => by_rules,
         Verdict::Replaces(_) => Verdict::MaybeReplaces,
-        _ if same >= MERGE_AT && may_merge(difference, signals) => fuller_side(difference, signals),
-        _ if update >= REPLACE_AT && may_replace(difference) => Verdict::Replaces(match () {
+        _ if same >= MERGE_AT && is_mergeable => fuller_side(difference, signals),
+        _ if update >= REPLACE_AT && is_replaceable => Verdict::Replaces(match () {
             () if difference.is_reversed() => Reason::Reversed,
             () if difference.newer.tells_of_change => Reason::Replaced,
             () => Reason::ValueChanged,
@@ -69,10 +75,9 @@ pub fn may_merge(difference: &Difference, signals: &Signals) -> bool {
     let has_slot = difference.slots().is_some_and(|slots| slots > 0);
     let is_unmatched = |nearest: &Vec<f32>| nearest.iter().any(|cosine| *cosine < SYNONYM);
     // In two sentences of one shape, the words that fill the same place must mean the same.
-    let has_other_word = has_slot
-        && (difference.are_twins()
-            || difference.only_older.len().max(difference.only_newer.len()) < 3
-                && signals.nearest.iter().all(is_unmatched));
+    let is_short_slot = has_slot && difference.only_older.len().max(difference.only_newer.len()) < 3;
+    let has_other_word = difference.are_twins() && difference.both_have(|_| true)
+        || is_short_slot && signals.nearest.iter().all(is_unmatched);
     let is_translation = has_han(&difference.older.text) != has_han(&difference.newer.text);
     let has_other_name = !is_translation && difference.both_have(|term| term.token.class == Class::Name);
     let is_swapped = difference.has_swap()
@@ -96,7 +101,9 @@ pub fn may_merge(difference: &Difference, signals: &Signals) -> bool {
 /// Two things that differ in name and in value are two things, and some things have many values.
 pub fn may_replace(difference: &Difference) -> bool {
     let Difference { older, newer, .. } = difference;
-    let is_twin = difference.are_twins() && difference.both_have(|term| !term.is_number()) && !difference.has_rival();
+    let is_twin = difference.are_twins()
+        && (difference.both_have(|term| !term.is_number()) || difference.has_swap())
+        && !difference.is_reversed();
     let is_other_thing = difference.slots().is_some_and(|slots| slots > 1) && difference.has_other_subject();
     let has_many =
         older.is_open_ended && newer.is_open_ended && !difference.is_reversed() || older.is_event && newer.is_event;

@@ -88,6 +88,7 @@ mod tests {
     fn clear_updates_replace() {
         for (older, newer, reason) in [
             ("The session cookie lasts 45 days", "The session cookie now lasts 75 days", Reason::ValueChanged),
+            ("The minimum supported Node is 18", "The minimum supported Node is 20", Reason::ValueChanged),
             ("We target Python 3.1", "We target Python 3.10", Reason::ValueChanged),
             ("The main database is MySQL", "The main database is Postgres", Reason::ValueChanged),
             ("Always sign commits", "Never sign commits", Reason::Reversed),
@@ -107,6 +108,10 @@ mod tests {
             ("Never push to main", "Push to main when the change is docs only"),
             ("We support Python 3.11", "We support Python 3.12"),
             ("Never use lodash", "Never use jQuery"),
+            (
+                "The hourly job that sends receipts retries 3 times, then pages the team",
+                "The hourly job that prunes carts retries 5 times, then pages the team",
+            ),
             ("Copy data to S3", "Copy data from S3"),
             ("Review is mandatory", "Review is allowed"),
             ("Run eslint before committing", "Run prettier before committing"),

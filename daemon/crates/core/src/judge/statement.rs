@@ -125,7 +125,9 @@ impl Statement {
         statement.poles =
             POLES.map(|poles| poles.map(|words| main.iter().any(|token| words.contains(&token.word.as_str()))));
         statement.allows = has(main, &[Sense::Allowance]);
-        statement.is_open_ended |= has(main, &[Sense::Multiple]);
+        // Many versions are supported, but only one is the least.
+        let is_bound = main.iter().any(|token| ["minimum", "maximum"].contains(&token.key.as_str()));
+        statement.is_open_ended |= has(main, &[Sense::Multiple]) && !is_bound;
 
         let clauses: Vec<_> =
             main.split(|token| token.class == Class::Pause).filter(|clause| clause.iter().any(is_content)).collect();
