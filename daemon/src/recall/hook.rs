@@ -107,7 +107,7 @@ impl<'a> Notes<'a> {
         for (a, b) in snapshot.clashes.iter().filter_map(|(a, b)| sides.get(a).zip(sides.get(b))) {
             for (older, newer) in a.iter().flat_map(|a| b.iter().flat_map(move |b| [(*a, *b), (*b, *a)])) {
                 let (old, new) = (&older.memory, &newer.memory);
-                let may_overrule = !old.pinned && (new.origin != Origin::Agent || old.origin == Origin::Agent);
+                let may_overrule = new.origin != Origin::Agent || old.origin == Origin::Agent;
                 if old.stated_at() < new.stated_at()
                     && old.scope == new.scope
                     && may_overrule

@@ -138,6 +138,7 @@ impl<M: Model> Slot<M> {
         let (failure, is_loaded) = (self.failure.lock().clone(), self.loaded.lock().is_some());
         let (state, detail) = match (&self.location, self.download(), failure) {
             (None, ..) => ("off", "turned off in the config".into()),
+            (_, Some((_, 0)), _) => ("downloading", "connecting".into()),
             (_, Some((done, total)), _) => ("downloading", format!("{} of {} MB", done / 1_000_000, total / 1_000_000)),
             _ if is_loaded => ("loaded", String::new()),
             (_, _, Some((cause, _))) => ("unavailable", cause),

@@ -62,7 +62,7 @@ impl<H: History> Report<'_, H> {
         let names: Vec<_> = dream.scopes.iter().map(|scope| escape(self.catalog.scope_name(scope))).collect();
         let scopes = if names.len() > 6 { counted(names.len(), "scope") } else { names.join(", ") };
         let changes = match dream.changes.len() {
-            0 => "Nothing needed changing".to_owned(),
+            0 => "No changes".to_owned(),
             count => counted(count, "change"),
         };
         let asked =

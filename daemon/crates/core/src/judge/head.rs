@@ -53,7 +53,8 @@ pub fn verdict(difference: &Difference, signals: &Signals) -> Verdict {
     let is_entailed =
         signals.inference.is_none_or(|[forward, _, backward, _]| forward.max(backward) > 0.1) || signals.cosine > 0.85;
     let is_mergeable = is_entailed && !has_other_verb && !difference.is_narrowed() && may_merge(difference, signals);
-    let is_replaceable = (!has_other_verb || difference.tells_of_change()) && may_replace(difference);
+    let is_far_apart = size(&difference.only_older).min(size(&difference.only_newer)) > 7.0;
+    let is_replaceable = !is_far_apart && (!has_other_verb || difference.tells_of_change()) && may_replace(difference);
     match by_rules {
         Verdict::Same | Verdict::Refines(_) => by_rules,
         Verdict::Replaces(_) if update >= 0.3 => by_rules,

@@ -79,6 +79,12 @@ mod tests {
     }
 
     #[test]
+    fn a_participle_before_a_noun_tells_of_no_change() {
+        assert!(!Statement::parse("The job purges abandoned carts").tells_of_change);
+        assert!(Statement::parse("We abandoned carts").tells_of_change);
+    }
+
+    #[test]
     fn a_reason_refines() {
         assert_eq!(verdict("Use pnpm because it is strict", "Use pnpm"), Verdict::Refines(Side::Older));
         assert_eq!(verdict("Use pnpm", "Use pnpm, not npm"), Verdict::Refines(Side::Newer));

@@ -89,7 +89,24 @@ pub fn tokens(text: &str) -> Vec<Token> {
             ));
         }
     }
-    join_phrases(tokens)
+    let mut tokens = join_phrases(tokens);
+    for at in 1..tokens.len().saturating_sub(1) {
+        if is_adjective(&tokens[at - 1], &tokens[at], &tokens[at + 1]) {
+            tokens[at].sense = Sense::Plain;
+        }
+    }
+    tokens
+}
+
+/// "It purges abandoned carts" tells of no change, though "we abandoned carts" does.
+fn is_adjective(before: &Token, token: &Token, after: &Token) -> bool {
+    let is_participle =
+        token.word.ends_with("ed") && matches!(token.sense, Sense::Change | Sense::Dropping | Sense::Negation);
+    let is_plain = |token: &Token| token.class == Class::Word && token.sense == Sense::Plain;
+    is_participle
+        && is_plain(after)
+        && (is_plain(before) && before.word.ends_with('s')
+            || ["the", "a", "an", "of", "for", "all"].contains(&before.word.as_str()))
 }
 
 /// The longest Chinese word of the lexicon that the text starts with.
