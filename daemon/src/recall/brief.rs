@@ -20,11 +20,7 @@ const EXCERPT_CHARS: usize = 200;
 
 pub fn write(app: &App, reply: &mut Reply, reach: &Reach, session: &str, budget: usize) -> Result<()> {
     let (notes, now) = (reply.notes, Timestamp::now());
-    let in_force = notes
-        .active
-        .iter()
-        .copied()
-        .filter(|entry| notes.in_force(entry).is_some_and(|winner| winner.key == entry.key));
+    let in_force = notes.active.iter().copied().filter(|entry| notes.in_force(entry).key == entry.key);
     let (rules, others): (Vec<&Entry>, Vec<&Entry>) =
         in_force.partition(|entry| entry.memory.pinned || entry.memory.is_standing());
     let rules = {

@@ -1,6 +1,7 @@
 //! What an agent is given unasked. It never waits for a model or for the disk's sync.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use memd_core::context::Context;
@@ -8,7 +9,7 @@ use memd_core::dates::{self, Ending};
 use memd_core::rank::Matched;
 use memd_core::relevance::{relevance, shared_words};
 use memd_core::review::Doubt;
-use memd_core::{MemoryId, Origin, Status, Veto};
+use memd_core::{Memory, MemoryId, Origin, Status, Veto};
 use memd_proto::v1::{RecallReply, RecallRequest};
 
 use super::memories::Probe;
@@ -67,7 +68,7 @@ fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str, mut seen: HashSet<u6
         let shared_words = shared_words(&probe.terms, &text, |term| app.indexes.memories.keywords.holders(term));
         let relevance = relevance(shared_words, matches[at].cosine, probe.is_chinese || entry.is_chinese);
         if relevance >= app.config.hook.floor {
-            rated.extend(notes.in_force(entry).map(|entry| (relevance, entry)));
+            rated.push((relevance, notes.in_force(entry)));
         }
     }
     rated.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.key.cmp(&b.1.key)));
@@ -85,8 +86,9 @@ pub struct Notes<'a> {
     app: &'a App,
     now: Timestamp,
     pub active: Vec<&'a Entry>,
-    /// The later side of each clear conflict, by the earlier.
-    corrections: HashMap<&'a MemoryId, &'a Entry>,
+    /// The later side of each clear conflict, by the earlier's address. It is asked about every
+    /// memory, and reading each one's id would be a fair part of a brief's time.
+    corrections: BTreeMap<*const Memory, &'a Entry>,
     /// Those on which a question is open.
     doubted: HashSet<MemoryId>,
 }
@@ -103,7 +105,7 @@ impl<'a> Notes<'a> {
             .iter()
             .filter(|entry| clashing.contains(&entry.key))
             .for_each(|entry| sides.entry(entry.key).or_default().push(entry));
-        let mut corrections = HashMap::new();
+        let mut corrections = BTreeMap::new();
         for (a, b) in snapshot.clashes.iter().filter_map(|(a, b)| sides.get(a).zip(sides.get(b))) {
             for (older, newer) in a.iter().flat_map(|a| b.iter().flat_map(move |b| [(*a, *b), (*b, *a)])) {
                 let (old, new) = (&older.memory, &newer.memory);
@@ -113,7 +115,7 @@ impl<'a> Notes<'a> {
                     && may_overrule
                     && !catalog.vetoes.contains(&Veto::pair(&old.id, &new.id))
                 {
-                    corrections.insert(&old.id, newer);
+                    corrections.insert(Arc::as_ptr(old), newer);
                 }
             }
         }
@@ -128,16 +130,16 @@ impl<'a> Notes<'a> {
         }
     }
 
-    /// What an agent should be told in this memory's place: itself, its latest correction, or nothing.
-    pub fn in_force(&self, mut entry: &'a Entry) -> Option<&'a Entry> {
-        while let Some(correction) = self.corrections.get(&entry.memory.id) {
+    /// What an agent should be told in an active memory's place: itself, or its latest correction.
+    pub fn in_force(&self, mut entry: &'a Entry) -> &'a Entry {
+        while let Some(correction) = self.corrections.get(&Arc::as_ptr(&entry.memory)) {
             entry = correction;
         }
-        holds(entry, self.now).then_some(entry)
+        entry
     }
 }
 
-fn holds(entry: &Entry, now: Timestamp) -> bool {
+pub fn holds(entry: &Entry, now: Timestamp) -> bool {
     entry.memory.status == Status::Active && (entry.memory.pinned || !entry.memory.has_ended(now))
 }
 

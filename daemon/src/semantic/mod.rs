@@ -69,8 +69,9 @@ impl Semantic {
 
     /// Has the background load what the next prompt will need.
     pub fn warm_up(&self) {
-        self.spaces_in_use().for_each(|space| drop(space.model.get(Effort::IfLoaded)));
-        self.wake.ring();
+        if self.spaces_in_use().filter(|space| space.model.get(Effort::IfLoaded).is_none()).count() > 0 {
+            self.wake.ring();
+        }
     }
 
     pub fn status(&self) -> Vec<Model> {

@@ -1,21 +1,21 @@
-//! A BERT encoder. It gives the same values as candle's stock one, several times sooner.
+//! A BERT encoder. It gives the same values as candle's stock one.
 
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Result, Tensor, bail};
-use candle_nn::{LayerNorm, Module, VarBuilder, layer_norm};
+use candle_nn::VarBuilder;
 use candle_transformers::models::bert::Config;
 use tokenizers::Encoding;
 
 use crate::fetch::Files;
-use crate::layers::{Attention, Dense};
+use crate::layers::{Attention, Dense, Norm};
 
 struct Layer {
     queries_keys_values: Dense,
     attended: Dense,
-    attended_norm: LayerNorm,
+    attended_norm: Norm,
     widen: Dense,
     narrow: Dense,
-    norm: LayerNorm,
+    norm: Norm,
 }
 
 pub struct Bert {
@@ -24,7 +24,7 @@ pub struct Bert {
     words: String,
     positions: Tensor,
     types: Tensor,
-    norm: LayerNorm,
+    norm: Norm,
     layers: Vec<Layer>,
     heads: usize,
     pub hidden: usize,
@@ -41,7 +41,7 @@ impl Bert {
         let all = weights(files)?;
         let prefix = if all.contains_tensor("bert.embeddings.word_embeddings.weight") { "bert." } else { "" };
         let (hidden, wide) = (config.hidden_size, config.intermediate_size);
-        let norm = |weights: VarBuilder| layer_norm(hidden, config.layer_norm_eps, weights.pp("LayerNorm"));
+        let norm = |weights: VarBuilder| Norm::load(&weights, hidden, config.layer_norm_eps);
         let layer = |number| {
             let weights = all.pp(format!("{prefix}encoder.layer.{number}"));
             Ok(Layer {
@@ -77,15 +77,13 @@ impl Bert {
         let lengths: Vec<usize> = texts.iter().map(Encoding::len).collect();
         let positions = Tensor::from_iter(lengths.iter().flat_map(|length| 0..*length as u32), &Device::Cpu)?;
         let types = Tensor::from_iter(texts.iter().flat_map(Encoding::get_type_ids).copied(), &Device::Cpu)?;
-        let summed = (self.look_up(texts)?
-            + self.positions.index_select(&positions, 0)?
-            + self.types.index_select(&types, 0)?)?;
-        let mut state = self.norm.forward(&summed)?;
+        let places = (self.positions.index_select(&positions, 0)? + self.types.index_select(&types, 0)?)?;
+        let mut state = self.norm.forward(&self.look_up(texts)?, &places)?;
         let attention = Attention { heads: self.heads, lengths: &lengths };
         for layer in &self.layers {
             let attended = layer.queries_keys_values.forward(&state)?.apply_op1_no_bwd(&attention)?;
-            state = layer.attended_norm.forward(&(layer.attended.forward(&attended)? + state)?)?;
-            state = layer.norm.forward(&(layer.narrow.forward(&layer.widen.forward(&state)?)? + state)?)?;
+            state = layer.attended_norm.forward(&layer.attended.forward(&attended)?, &state)?;
+            state = layer.norm.forward(&layer.narrow.forward(&layer.widen.forward(&state)?)?, &state)?;
         }
         let starts = lengths.iter().scan(0, |next, length| Some(std::mem::replace(next, *next + length)));
         starts.zip(&lengths).map(|(start, length)| state.narrow(0, start, *length)).collect()

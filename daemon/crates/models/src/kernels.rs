@@ -171,6 +171,24 @@ vectorised! {
     }
 }
 
+vectorised! {
+    /// Brings each row to a mean of 0 and a variance of 1, then scales and shifts it.
+    pub fn normalise(values: &mut [f32], scales: &[f32], shifts: &[f32], epsilon: f32) {
+        let mut squares = vec![0.0; scales.len()];
+        for row in values.chunks_exact_mut(scales.len()) {
+            let mean = reduce(row, 0.0, |a, b| a + b) / row.len() as f32;
+            for (value, square) in row.iter_mut().zip(&mut squares) {
+                *value -= mean;
+                *square = *value * *value;
+            }
+            let factor = 1.0 / (reduce(&squares, 0.0, |a, b| a + b) / row.len() as f32 + epsilon).sqrt();
+            for ((value, scale), shift) in row.iter_mut().zip(scales).zip(shifts) {
+                *value = *value * factor * scale + shift;
+            }
+        }
+    }
+}
+
 /// Folds in eight independent lanes, since the compiler may not reorder one sum of floats.
 #[inline(always)]
 fn reduce(values: &[f32], start: f32, join: impl Fn(f32, f32) -> f32) -> f32 {

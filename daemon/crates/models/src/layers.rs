@@ -1,9 +1,9 @@
 //! Fused candle operations over the tokens of several texts, laid end to end without padding.
 
-use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor, bail};
+use candle_core::{CpuStorage, CustomOp1, CustomOp2, Layout, Result, Shape, Tensor, bail};
 use candle_nn::VarBuilder;
 
-use crate::kernels::{Packed, Rows, gelu, softmax};
+use crate::kernels::{Packed, Rows, gelu, normalise, softmax};
 
 fn rows<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<Rows<'a>> {
     let (count, stride) = layout.shape().dims2()?;
@@ -56,6 +56,44 @@ impl CustomOp1 for Dense {
             gelu(&mut output);
         }
         Ok((CpuStorage::F32(output), (input.count, self.weights.columns).into()))
+    }
+}
+
+/// Layer normalisation. candle's own runs on a shared pool of threads, where a prompt would queue behind a dream.
+pub struct Norm {
+    scales: Vec<f32>,
+    shifts: Vec<f32>,
+    epsilon: f32,
+}
+
+impl Norm {
+    pub fn load(weights: &VarBuilder, size: usize, epsilon: f64) -> Result<Self> {
+        let values = |name| weights.pp("LayerNorm").get(size, name)?.to_vec1();
+        Ok(Self { scales: values("weight")?, shifts: values("bias")?, epsilon: epsilon as f32 })
+    }
+
+    /// Normalises the sum of the two.
+    pub fn forward(&self, input: &Tensor, residual: &Tensor) -> Result<Tensor> {
+        input.apply_op2_no_bwd(residual, self)
+    }
+}
+
+impl CustomOp2 for Norm {
+    fn name(&self) -> &'static str {
+        "norm"
+    }
+
+    fn cpu_fwd(
+        &self,
+        a: &CpuStorage,
+        a_layout: &Layout,
+        b: &CpuStorage,
+        b_layout: &Layout,
+    ) -> Result<(CpuStorage, Shape)> {
+        let mut sums: Vec<f32> =
+            rows(a, a_layout)?.data.iter().zip(rows(b, b_layout)?.data).map(|(a, b)| a + b).collect();
+        normalise(&mut sums, &self.scales, &self.shifts, self.epsilon);
+        Ok((CpuStorage::F32(sums), a_layout.shape().clone()))
     }
 }
 

@@ -15,9 +15,9 @@ use crate::Reason;
 use crate::text::has_han;
 
 /// The odds at which the dream acts, and those of "compatible" below which it asks.
-const MERGE_AT: f32 = 0.85;
-const REPLACE_AT: f32 = 0.9;
-const ASK_BELOW: f32 = 0.65;
+const MERGE_AT: f32 = 0.88;
+const REPLACE_AT: f32 = 0.92;
+const ASK_BELOW: f32 = 0.73;
 /// Two words with a lower cosine name different things.
 const SYNONYM: f32 = 0.45;
 
@@ -48,23 +48,20 @@ pub fn odds(difference: &Difference, signals: &Signals) -> [f32; 3] {
 pub fn verdict(difference: &Difference, signals: &Signals) -> Verdict {
     let [same, update, compatible] = odds(difference, signals);
     let by_rules = rules::verdict(difference);
-    // One sentence with "start" and with "end" is neither a duplicate nor an update.
-    let has_other_verb = !difference.has_same_verb() && difference.slots().is_some_and(|slots| slots > 0);
-    let is_entailed =
-        signals.inference.is_none_or(|[forward, _, backward, _]| forward.max(backward) > 0.1) || signals.cosine > 0.85;
-    let is_mergeable = is_entailed && !has_other_verb && !difference.is_narrowed() && may_merge(difference, signals);
-    let is_far_apart = size(&difference.only_older).min(size(&difference.only_newer)) > 7.0;
-    let is_replaceable = !is_far_apart && (!has_other_verb || difference.tells_of_change()) && may_replace(difference);
     match by_rules {
         Verdict::Same | Verdict::Refines(_) => by_rules,
         Verdict::Replaces(_) if update >= 0.3 => by_rules,
         Verdict::Replaces(_) => Verdict::MaybeReplaces,
-        _ if same >= MERGE_AT && is_mergeable => fuller_side(difference, signals),
-        _ if update >= REPLACE_AT && is_replaceable => Verdict::Replaces(match () {
-            () if difference.is_reversed() => Reason::Reversed,
-            () if difference.newer.tells_of_change => Reason::Replaced,
-            () => Reason::ValueChanged,
-        }),
+        _ if same >= MERGE_AT && may_merge(difference, signals) && is_restatement(difference, signals) => {
+            fuller_side(difference, signals)
+        }
+        _ if update >= REPLACE_AT && may_replace(difference) && is_one_change(difference) => {
+            Verdict::Replaces(match () {
+                () if difference.is_reversed() => Reason::Reversed,
+                () if difference.newer.tells_of_change => Reason::Replaced,
+                () => Reason::ValueChanged,
+            })
+        }
         _ if compatible >= ASK_BELOW => Verdict::Compatible,
         _ if same > update => Verdict::MaybeSame,
         _ => Verdict::MaybeReplaces,
@@ -113,6 +110,34 @@ pub fn may_replace(difference: &Difference) -> bool {
     !difference.has_other_facet()
         && !newer.names_exception
         && (difference.tells_of_change() || !(is_twin || is_other_thing || has_many || is_swapped))
+}
+
+/// One sentence with "start" and with "end" is neither a duplicate nor an update.
+fn has_other_verb(difference: &Difference) -> bool {
+    !difference.has_same_verb() && difference.slots().is_some_and(|slots| slots > 0)
+}
+
+/// The last look before a merge. The head is not told of it, so it cannot learn to lean on it.
+fn is_restatement(difference: &Difference, signals: &Signals) -> bool {
+    let entailed = signals.inference.map(|[forward, _, backward, _]| (forward.min(backward), forward.max(backward)));
+    let is_entailed = entailed.is_none_or(|(_, most)| most > 0.1) || signals.cosine > 0.85;
+    let has_odd_word = |nearest: &Vec<f32>| nearest.len() < 4 && nearest.iter().any(|cosine| *cosine < SYNONYM);
+    let has_odd_words =
+        signals.nearest.iter().all(has_odd_word) && entailed.is_some_and(|(least, most)| least < 0.1 && most < 0.9);
+    // "Every two weeks" against "weekly".
+    let has_other_amount = difference.both_have(Term::is_value)
+        && difference.only_older.iter().chain(&difference.only_newer).any(|term| term.is_number());
+    let is_news = difference.newer.tells_of_change && !difference.older.tells_of_change;
+    is_entailed
+        && !(has_odd_words || has_other_amount || is_news || has_other_verb(difference) || difference.is_narrowed())
+}
+
+/// The last look before a replacement. Unless it says so itself, an update changes one thing.
+fn is_one_change(difference: &Difference) -> bool {
+    let is_far_apart = size(&difference.only_older).min(size(&difference.only_newer)) > 7.0;
+    let has_two_changes =
+        difference.slots().is_some_and(|slots| slots > 1) && difference.both_have(|term| term.is_qualifier);
+    !is_far_apart && (difference.tells_of_change() || !has_two_changes && !has_other_verb(difference))
 }
 
 fn fuller_side(difference: &Difference, signals: &Signals) -> Verdict {
