@@ -23,7 +23,8 @@ crate::patterns! {
     HOW_TO_WORK = r"(?i)^(please )?(always|never|don't|do not|avoid|prefer|use|stop|keep|write|run|make sure|ask|only|reply|answer)\b|\b(always|never|must|should|i prefer|i like|from now on|don't)\b|不要|别|必须|禁止|一律|以后|务必|不许|不准|不能|统一|都要";
 }
 
-/// The classifier's odds from which a sentence without a cue is a candidate, and active.
+/// The classifier's odds from which a sentence without a cue is a candidate, and active. One that
+/// has no mark of lasting either needs the higher odds even to be a candidate.
 const CANDIDATE_AT: f32 = 0.4;
 const ACTIVE_AT: f32 = 0.75;
 const CUED_ACTIVE_AT: f32 = 0.15;
@@ -49,8 +50,9 @@ pub fn read(sentence: &Sentence, rule: &str) -> Option<(Origin, bool)> {
     }
     let (odds, is_rule) = (odds(rule), HOW_TO_WORK.is_match(&own));
     let is_marked = is_rule || HABIT.is_match(&own) || LASTING.is_match(&own) || kind_of(&own) != Kind::Project;
-    let is_kept =
-        odds >= CANDIDATE_AT || PROHIBITION.is_match(&own) || HABIT.is_match(&own) && odds >= CANDIDATE_AT / 2.0;
+    let is_kept = odds >= if is_marked { CANDIDATE_AT } else { ACTIVE_AT }
+        || PROHIBITION.is_match(&own)
+        || HABIT.is_match(&own) && odds >= CANDIDATE_AT / 2.0;
     is_kept.then_some((if is_rule { Origin::Correction } else { Origin::Statement }, is_marked && odds >= ACTIVE_AT))
 }
 
