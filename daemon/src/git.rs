@@ -27,6 +27,12 @@ pub fn git(checkout: &Path, arguments: &[&str]) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
+/// The commits that a checkout's history starts from. Empty if it has none, or git cannot tell.
+pub fn root_commits(checkout: &Path) -> Vec<String> {
+    let listed = git(checkout, &["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"]);
+    listed.unwrap_or_default().lines().map(String::from).collect()
+}
+
 /// The checkout that holds a folder, and the git folder that all of its worktrees share.
 ///
 /// It reads the files itself, because the hook cannot afford to start a process.

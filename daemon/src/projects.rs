@@ -10,7 +10,7 @@ use memd_core::{Catalog, Project, ProjectId, Record};
 use memd_store::Store;
 use parking_lot::Mutex;
 
-use crate::git::{checkout_of, git};
+use crate::git::{checkout_of, git, root_commits};
 
 /// Files that mark the top of a project that is not in git.
 const MARKERS: [&str; 8] = [".hg", ".jj", ".svn", "Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"];
@@ -114,10 +114,9 @@ fn inode(path: &Path) -> Option<String> {
 }
 
 fn history(checkout: &Path) -> Evidence {
-    let roots = git(checkout, &["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"]).unwrap_or_default();
     let remotes = git(checkout, &["config", "--local", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
     Evidence {
-        root_commits: roots.lines().map(String::from).collect(),
+        root_commits: root_commits(checkout),
         remotes: remotes.lines().filter_map(|line| normalise_remote(line.split_once(' ')?.1)).collect(),
         ..Evidence::default()
     }

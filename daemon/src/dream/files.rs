@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use memd_core::dream::cited::{CitedFile, cited_paths};
 use memd_core::{Catalog, Scope};
 
-use crate::git::git;
+use crate::git::{git, root_commits};
 
 const MOST_MOVES: usize = 10;
 
@@ -19,9 +19,8 @@ pub fn cited_files(catalog: &Catalog, scope: &Scope) -> HashMap<String, CitedFil
     let Some(evidence) = paths.filter(|_| !cited.is_empty()) else { return HashMap::new() };
     // A path may since have been given to another repository.
     let is_ours = |root: &&Path| {
-        let commits = git(root, &["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"]).unwrap_or_default();
         let is_same = evidence.root_commits.is_empty()
-            || commits.lines().any(|commit| evidence.root_commits.iter().any(|ours| ours == commit));
+            || root_commits(root).iter().any(|commit| evidence.root_commits.contains(commit));
         root.join(".git").exists() && is_same
     };
     let checkouts: Vec<&Path> = evidence.paths.iter().map(Path::new).filter(is_ours).collect();

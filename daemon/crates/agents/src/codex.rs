@@ -1,7 +1,7 @@
 //! Codex CLI's rollouts: one event a line, plain or compressed.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
+
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::calls::OpenCalls;
 use crate::lines::{self, Taken};
 use crate::markup::human_words;
 use crate::{Agent, Heard, Layout, Reader, tool_line};
@@ -28,7 +29,7 @@ pub const AGENT: Agent = Agent {
 };
 
 const BOOKKEEPING: [&str; 3] = ["compacted", "token_usage_record", "world_state"];
-const MOST_OPEN_CALLS: usize = 32;
+
 /// The editor and the app put open files and selections before this heading.
 const REQUEST_HEADING: &str = "## My request for Codex:";
 
@@ -75,7 +76,7 @@ struct Codex {
     folder: Option<String>,
     /// A subagent's task looks like a human's prompt.
     is_subagent: bool,
-    calls: VecDeque<(String, String)>,
+    calls: OpenCalls,
     /// A version may write one prompt in both of its forms: whether the last was an item, and its text's hash.
     last_prompt: (bool, u64),
 }
@@ -149,16 +150,12 @@ impl Codex {
             .as_str()
             .and_then(|patch| patch.lines().find_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1)));
         let line = tool_line(call.name.as_deref().unwrap_or("tool"), command.or(patched));
-        if self.calls.len() == MOST_OPEN_CALLS {
-            self.calls.pop_front();
-        }
-        self.calls.extend(call.call_id.clone().map(|id| (id, line.clone())));
+        self.calls.open(call.call_id.as_deref(), &line);
         line
     }
 
     fn failure(&mut self, end: &Payload) -> Option<(Speaker, String)> {
-        let call = self.calls.iter().position(|(id, _)| Some(id) == end.call_id.as_ref().or(end.id.as_ref()))?;
-        let (_, line) = self.calls.remove(call)?;
+        let line = self.calls.close(end.call_id.as_deref().or(end.id.as_deref()))?;
         (end.exit_code.is_some_and(|code| code != 0) || end.success == Some(false))
             .then(|| (Speaker::Tool, format!("failed: {line}")))
     }

@@ -3,6 +3,7 @@
 //! These formats are internal and drift, so what a reader does not know is skipped and counted.
 //! A new agent is one module, and its entry in [`AGENTS`].
 
+mod calls;
 mod claude;
 mod codex;
 mod gemini;

@@ -57,7 +57,8 @@ impl Location {
 
     /// The files, downloaded if need be.
     pub fn fetch(&self, on_progress: OnProgress) -> Result<Files, ModelError> {
-        let (local, Self::Hub { name, revision }) = (self.local(), self) else { return self.local() };
+        let local = self.local();
+        let Self::Hub { name, revision } = self else { return local };
         let is_offline = std::env::var("HF_HUB_OFFLINE")
             .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()));
         if local.is_ok() || is_offline {

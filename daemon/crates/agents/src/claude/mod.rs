@@ -4,8 +4,6 @@ mod record;
 #[cfg(test)]
 mod tests;
 
-use std::collections::VecDeque;
-
 use jiff::Timestamp;
 
 use memd_core::Speaker;
@@ -13,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use self::record::{Answers, BOOKKEEPING, Block, Input, Origin, Record, blocks};
+use crate::calls::OpenCalls;
 use crate::lines::{self, Taken};
 use crate::markup::human_words;
 use crate::{Agent, Heard, Layout, Reader, tool_line};
@@ -28,7 +27,6 @@ pub const AGENT: Agent = Agent {
     },
 };
 
-const MOST_OPEN_CALLS: usize = 32;
 /// How the client opens the result of a call that the user refused, and how it goes on to their reason.
 const REFUSALS: [&str; 2] = ["The user doesn't want to", "Permission for this tool use was denied"];
 const REASONS: [&str; 2] = ["the user said:", "reason for the rejection:"];
@@ -37,8 +35,8 @@ const REASONS: [&str; 2] = ["the user said:", "reason for the rejection:"];
 struct Claude {
     /// Names the session where a record does not.
     stem: String,
-    /// Calls that wait for their result, each with its line.
-    calls: VecDeque<(String, String)>,
+
+    calls: OpenCalls,
     moved_to: Option<String>,
     last_time: Option<Timestamp>,
 }
@@ -109,8 +107,7 @@ impl Claude {
         let (mut words, mut failures) = (vec![words_of(&blocks)], Vec::new());
         let mut reason = record.user_feedback.clone();
         for result in blocks.iter().filter(|block| block.kind == "tool_result") {
-            let call = self.calls.iter().position(|(id, _)| Some(id) == result.tool_use_id.as_ref());
-            let line = call.and_then(|at| self.calls.remove(at)).map(|(_, line)| line);
+            let line = self.calls.close(result.tool_use_id.as_deref());
             if result.is_error == Some(true) {
                 let refusal = refusal(result)?;
                 let outcome = if refusal.is_some() { "refused" } else { "failed" };
@@ -148,10 +145,7 @@ impl Claude {
             let name = call.name.as_deref().unwrap_or("tool");
             let target = call.input.and_then(|input| serde_json::from_str::<Input>(input.get()).ok()?.target());
             let line = tool_line(name, target.as_deref());
-            if self.calls.len() == MOST_OPEN_CALLS {
-                self.calls.pop_front();
-            }
-            self.calls.extend(call.id.clone().map(|id| (id, line.clone())));
+            self.calls.open(call.id.as_deref(), &line);
             parts.push((Speaker::Tool, line));
         }
         Ok(parts)
