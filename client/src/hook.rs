@@ -104,7 +104,7 @@ async fn answer(agent: Agent, output: Sender<serde_json::Value>) -> Result<()> {
         // If the deadline comes first, the daemon finishes the scan alone.
         // Gemini CLI's PreCompress comes before every model call, and must not slow it.
         "PreCompact" => {
-            daemon::collect(daemon::connect().await?.sync(SyncRequest { vectors: false }).await?).await?;
+            daemon::collect(daemon::connect().await?.sync(SyncRequest::default()).await?).await?;
             return Ok(());
         }
         _ => return Ok(()),

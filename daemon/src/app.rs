@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::index::Indexes;
 use crate::ingest::{Capture, Source};
+use crate::llm::Adviser;
 use crate::projects::Folders;
 use crate::recall::Recall;
 use crate::semantic::Semantic;
@@ -30,6 +31,7 @@ pub struct App {
     pub indexes: Indexes,
     pub semantic: Semantic,
     pub recall: Recall,
+    pub adviser: Adviser,
     /// Held for the length of a dream.
     pub dreaming: Mutex<()>,
     pub events: broadcast::Sender<Event>,
@@ -38,6 +40,7 @@ pub struct App {
 
 impl App {
     pub fn open(data: &Path, config: Config, sources: Vec<Source>) -> anyhow::Result<Self> {
+        memd_core::redact::also_redact(&config.capture.redact);
         let store = Store::open(&data.join("store"))?;
         Ok(Self {
             data: data.to_owned(),
@@ -47,6 +50,7 @@ impl App {
             indexes: Indexes::open(&data.join("index"), &store)?,
             semantic: Semantic::new(&data.join("vectors"), &config.models, store.id()),
             recall: Recall::default(),
+            adviser: Adviser::default(),
             dreaming: Mutex::new(()),
             events: broadcast::Sender::new(256),
             stopping: watch::Sender::new(false),
@@ -87,7 +91,9 @@ impl App {
 
     pub fn stop(&self) {
         self.stopping.send_replace(true);
-        [&self.capture.wake, &self.indexes.wake, &self.semantic.wake].iter().for_each(|bell| bell.ring());
+        [&self.capture.wake, &self.indexes.wake, &self.semantic.wake, &self.adviser.wake]
+            .iter()
+            .for_each(|bell| bell.ring());
     }
 
     pub fn is_stopping(&self) -> bool {

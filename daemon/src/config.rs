@@ -8,17 +8,30 @@ use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
 use memd_core::dream::gate::Thresholds;
 use memd_core::rank::Weights;
+use regex::Regex;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+
+use crate::exclude::Excluded;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub capture: Capture,
     pub dream: Dream,
     pub search: Search,
     pub hook: Hook,
     pub models: Models,
     pub files: Files,
+    pub llm: Llm,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Capture {
+    pub exclude: Excluded,
+    #[serde(deserialize_with = "patterns")]
+    pub redact: Vec<Regex>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -105,6 +118,54 @@ pub struct Files {
     pub write: bool,
 }
 
+/// It is off until a model is named.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Llm {
+    pub api: Api,
+    url: Option<String>,
+    pub model: String,
+    /// The environment variable that holds the key.
+    pub key_variable: String,
+    pub daily_tokens: u64,
+    pub timeout_seconds: u64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Openai,
+    Anthropic,
+}
+
+impl Default for Llm {
+    fn default() -> Self {
+        Self {
+            api: Api::Openai,
+            url: None,
+            model: String::new(),
+            key_variable: "MEMD_LLM_KEY".into(),
+            daily_tokens: 100_000,
+            timeout_seconds: 60,
+        }
+    }
+}
+
+impl Llm {
+    pub fn is_on(&self) -> bool {
+        !self.model.is_empty()
+    }
+
+    /// Up to and with the API's version.
+    pub fn url(&self) -> &str {
+        let default = match self.api {
+            Api::Openai => "http://localhost:11434/v1",
+            Api::Anthropic => "https://api.anthropic.com/v1",
+        };
+        self.url.as_deref().unwrap_or(default).trim_end_matches('/')
+    }
+}
+
 impl Config {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         let bytes = match std::fs::read(path) {
@@ -136,6 +197,14 @@ fn parse_schedule(pattern: &str) -> Result<Cron, croner::errors::CronError> {
 fn schedule<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cron, D::Error> {
     parse_schedule(&String::deserialize(deserializer)?)
         .map_err(|error| D::Error::custom(format!("expected five cron fields, or six with seconds first ({error})")))
+}
+
+fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Regex>, D::Error> {
+    let compile = |pattern: &String| match Regex::new(pattern) {
+        Ok(compiled) if compiled.is_match("") => Err(D::Error::custom(format!("{pattern:?} would match every text"))),
+        compiled => compiled.map_err(D::Error::custom),
+    };
+    Vec::<String>::deserialize(deserializer)?.iter().map(compile).collect()
 }
 
 fn not_negative<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {

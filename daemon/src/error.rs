@@ -27,17 +27,19 @@ pub enum Error {
     Store(#[from] StoreError),
     #[error(transparent)]
     Index(#[from] IndexError),
+    #[error("a file of memd cannot be used: {0}")]
+    Io(#[from] std::io::Error),
 }
 
 impl From<Error> for Status {
     fn from(error: Error) -> Self {
         let code = match &error {
-            Error::Invalid(_) | Error::Import(_) | Error::Lookup(LookupError::Ambiguous { .. }) => {
-                Code::InvalidArgument
-            }
+            Error::Invalid(_)
+            | Error::Import(_)
+            | Error::Lookup(LookupError::Ambiguous { .. } | LookupError::SharedName(_)) => Code::InvalidArgument,
             Error::Lookup(_) | Error::Undo(UndoError::NoSuchChange { .. }) => Code::NotFound,
             Error::Refused(_) | Error::Undo(_) => Code::FailedPrecondition,
-            Error::Store(_) | Error::Index(_) => {
+            Error::Store(_) | Error::Index(_) | Error::Io(_) => {
                 tracing::error!("{error}");
                 Code::Internal
             }

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use memd_core::project::{Evidence, best_match, enclosing, is_shelf, normalise_remote};
+use memd_core::project::{Evidence, best_match, claimant, enclosing, is_shelf, normalise_remote};
 use memd_core::{Catalog, Project, ProjectId, Record};
 use memd_store::Store;
 use parking_lot::Mutex;
@@ -19,10 +19,19 @@ const HISTORY_KEEPS: Duration = Duration::from_secs(600);
 /// What a folder shows of its project.
 #[derive(Clone)]
 pub struct Sighting {
+    /// With its links resolved.
+    pub folder: PathBuf,
     /// The top of the checkout, or else the folder itself.
     pub root: PathBuf,
     pub is_checkout: bool,
     evidence: Evidence,
+}
+
+impl Sighting {
+    /// The folder, and the checkouts that it is a part of.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.evidence.paths.iter().map(Path::new).chain([self.folder.as_path()])
+    }
 }
 
 pub struct Folders {
@@ -82,6 +91,7 @@ impl Folders {
             evidence: Evidence { paths, inodes: inode(&anchor).into_iter().collect(), ..Evidence::default() },
             root,
             is_checkout,
+            folder,
         }
     }
 
@@ -90,19 +100,27 @@ impl Folders {
         if folder.is_empty() {
             return None;
         }
-        let inodes = Evidence { inodes: self.glance(folder).evidence.inodes, ..Evidence::default() };
-        let by_inode = best_match(store.catalog().projects.values(), &inodes).map(|project| project.id.clone());
-        by_inode.or_else(|| {
+        let Sighting { folder: resolved, evidence, .. } = self.glance(folder);
+        let inodes = Evidence { inodes: evidence.inodes, ..Evidence::default() };
+        let at_a_glance = {
+            let projects = &store.catalog().projects;
+            claimant(projects.values(), &resolved)
+                .or_else(|| best_match(projects.values(), &inodes))
+                .map(|found| found.id.clone())
+        };
+        let found = at_a_glance.or_else(|| {
             // This may run git, so the catalog is not held meanwhile.
             let sighting = self.look(folder);
             self.owner(&store.catalog().projects.values().collect::<Vec<_>>(), &sighting)
                 .map(|project| project.id.clone())
-        })
+        })?;
+        Some(store.catalog().whole(&found))
     }
 
     fn owner<'a>(&self, projects: &[&'a Project], sighting: &Sighting) -> Option<&'a Project> {
         let above = || enclosing(projects, &sighting.root, &self.home).filter(|_| !sighting.is_checkout);
-        best_match(projects.iter().copied(), &sighting.evidence).or_else(above)
+        let by_evidence = || best_match(projects.iter().copied(), &sighting.evidence);
+        claimant(projects.iter().copied(), &sighting.folder).or_else(by_evidence).or_else(above)
     }
 }
 
@@ -143,7 +161,7 @@ impl<'a> Resolver<'a> {
         let mut project = self.known(sighting).cloned().unwrap_or_else(|| {
             let name = sighting.evidence.paths.first().and_then(|path| Path::new(path).file_name());
             let name = name.map_or("unknown".into(), |name| name.to_string_lossy().into_owned());
-            Project { id: ProjectId::from_bits(rand::random()), name, evidence: sighting.evidence.clone() }
+            Project::new(ProjectId::from_bits(rand::random()), name, sighting.evidence.clone())
         });
         // A plain subfolder belongs to the project above it, but is no evidence for it.
         if best_match([&project].into_iter(), &sighting.evidence).is_some() {
@@ -153,7 +171,20 @@ impl<'a> Resolver<'a> {
         if self.catalog.projects.get(&id) != Some(&project) {
             self.changed.insert(id.clone(), project);
         }
-        id
+        self.catalog.whole(&id)
+    }
+
+    /// The one project with this name, or else one that has only the name. Also says whether it is new.
+    pub fn named(&mut self, name: &str) -> (ProjectId, bool) {
+        let id = ProjectId::from_bits(memd_core::fingerprint(&[name]));
+        if self.catalog.projects.contains_key(&id) {
+            (self.catalog.whole(&id), false)
+        } else if let Some(project) = self.catalog.find_project(name).ok().filter(|project| project.name == name) {
+            (project.id.clone(), false)
+        } else {
+            self.changed.insert(id.clone(), Project::new(id.clone(), name.into(), Evidence::default()));
+            (id, true)
+        }
     }
 
     pub fn finish(self) -> impl Iterator<Item = Record> + use<> {

@@ -17,7 +17,7 @@ use tracing::info;
 use crate::app::App;
 use crate::config::Config;
 use crate::rpc::Service;
-use crate::{index, ingest, schedule, semantic};
+use crate::{index, ingest, llm, schedule, semantic};
 
 /// How long work in flight gets after a signal. A commit is atomic, so what is cut off is only redone.
 const GRACE: Duration = Duration::from_secs(3);
@@ -53,7 +53,7 @@ async fn serve(app: Arc<App>, paths: &Paths) -> anyhow::Result<()> {
         connection.as_ref().is_ok_and(|stream| stream.peer_cred().is_ok_and(|peer| peer.uid() == owner))
     });
 
-    for work in [ingest::watch, index::keep_up, semantic::keep_up] {
+    for work in [ingest::watch, index::keep_up, semantic::keep_up, llm::keep_up] {
         let app = app.clone();
         // Threads of their own: the embedder lowers its priority, which a pool's thread could not take back.
         std::thread::spawn(move || work(&app));

@@ -4,7 +4,11 @@ mod add;
 mod correct;
 mod dream;
 mod edit;
+mod export;
+mod import;
 mod list;
+mod pause;
+mod project;
 mod report;
 mod review;
 mod search;
@@ -13,10 +17,10 @@ mod show;
 mod status;
 mod sync;
 mod transcript;
-mod transfer;
+
 mod undo;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
@@ -65,8 +69,14 @@ pub enum Command {
     Review(review::Review),
     /// Write the whole store to stdout as JSON Lines
     Export,
-    /// Add an export to this store; - reads stdin
-    Import { file: PathBuf },
+    /// Add an export, a chat log, a list of notes or a claude-mem database
+    Import(import::Import),
+    /// Stop capturing for a while
+    Pause(pause::Pause),
+    /// End a pause
+    Resume,
+    /// List, merge or split projects
+    Project(project::Project),
     /// Answer an agent's hook: JSON on stdin, context on stdout. Always exits 0
     Hook(hook::Hook),
     /// Serve MCP on stdio
@@ -92,12 +102,20 @@ impl Command {
             Self::Undo { id } => undo::run(shared, id).await,
             Self::Report { id } => report::run(shared, id).await,
             Self::Review(review) => review.run(shared).await,
-            Self::Export => transfer::export().await,
-            Self::Import { file } => transfer::import(shared, &file).await,
+            Self::Export => export::run().await,
+            Self::Import(import) => import.run(shared).await,
+            Self::Pause(pause) => pause.run(shared).await,
+            Self::Resume => pause::resume(shared).await,
+            Self::Project(project) => project.run(shared).await,
             Self::Hook(_) => unreachable!("main runs the hook itself, under its deadline"),
             Self::Mcp => mcp::serve(shared.folder()?).await,
         }
     }
+}
+
+fn absolute(path: &Path) -> Result<String> {
+    let path = std::path::absolute(path).context("cannot tell the current folder; name one with --project")?;
+    Ok(path.to_string_lossy().into_owned())
 }
 
 /// The flags that every command takes.
@@ -117,8 +135,7 @@ pub struct Shared {
 
 impl Shared {
     fn folder(&self) -> Result<String> {
-        let folder = self.project.as_ref().map_or_else(std::env::current_dir, std::path::absolute);
-        Ok(folder.context("cannot tell the current folder; name one with --project")?.to_string_lossy().into_owned())
+        absolute(self.project.as_deref().unwrap_or(Path::new(".")))
     }
 
     fn place(&self) -> Result<Option<v1::Where>> {

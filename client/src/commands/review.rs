@@ -79,6 +79,9 @@ fn show(review: &v1::Review) -> std::io::Result<()> {
             print::line(style(format!("          you said: “{}”", print::one_line(quote))).dim())?;
         }
     }
+    if let Some(advice) = &review.advice {
+        print::line(style(format!("  The language model would {advice} this.")).dim())?;
+    }
     let unshown = review.memories.len().saturating_sub(review.details.len());
     if unshown == 0 { Ok(()) } else { print::line(format!("  and {unshown} more")) }
 }

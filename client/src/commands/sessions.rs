@@ -17,13 +17,18 @@ pub async fn run(shared: &Shared) -> Result<()> {
             print::minute(&session.ended_at),
             turns,
             shared.project_cell(Some(&session.project)),
+            session
+                .summary
+                .as_ref()
+                .and_then(|summary| summary.asked.first())
+                .map_or(String::new(), |asked| print::snippet(asked, "", 60)),
         ]
     };
     shared.show(&sessions, |sessions| {
         if sessions.is_empty() {
             shared.none("sessions")
         } else {
-            print::table(["ID", "AGENT", "LAST TURN", "TURNS", "PROJECT"], sessions.iter().map(row))
+            print::table(["ID", "AGENT", "LAST TURN", "TURNS", "PROJECT", "ASKED"], sessions.iter().map(row))
         }
     })
 }

@@ -31,6 +31,9 @@ fn show(status: &StatusReply, all_gates: bool) -> std::io::Result<()> {
         .as_ref()
         .map_or(String::new(), |read| format!("; reading, {}% done", 100 * read.done / read.total.max(1)));
     field("Captured", format!("{}{backfill}", status.last_captured_at.as_deref().map_or("nothing yet".into(), ago)))?;
+    if let Some(until) = &status.paused_until {
+        field("Paused", format!("until {}; `memctl resume` ends that", minute(until)))?;
+    }
     let skipped = counted(status.skipped_records, "record");
     field(
         "Stored",
@@ -47,6 +50,10 @@ fn show(status: &StatusReply, all_gates: bool) -> std::io::Result<()> {
     };
     field("Memories", format!("{} active, {}{questions}", status.memories, counted(status.candidates, "candidate")))?;
     field("Search", search(status))?;
+    if let Some(llm) = &status.llm {
+        let trouble = llm.trouble.as_ref().map_or(String::new(), |trouble| format!("; not used now, as {trouble}"));
+        field("LLM", format!("{}: {} of {} tokens today{trouble}", llm.model, llm.tokens_today, llm.daily_tokens))?;
+    }
     let last = status
         .last_dream_at
         .as_deref()

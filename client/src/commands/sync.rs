@@ -13,12 +13,19 @@ pub struct Sync {
     /// Also fetch the embedding models (about 570 MB), and embed everything
     #[arg(long)]
     vectors: bool,
+    /// Also read every transcript and stored turn again. Nothing is doubled, and nothing forgotten comes back
+    #[arg(long)]
+    reread: bool,
+    /// Also wait for the language model, if one is configured
+    #[arg(long)]
+    llm: bool,
 }
 
 impl Sync {
     pub async fn run(self, shared: &Shared) -> Result<()> {
         let mut client = daemon::connect().await?;
-        let mut updates = client.sync(SyncRequest { vectors: self.vectors }).await?.into_inner();
+        let mut updates =
+            client.sync(SyncRequest { vectors: self.vectors, reread: self.reread, llm: self.llm }).await?.into_inner();
         // It draws on stderr, and only on a terminal.
         let bar = if shared.json { ProgressBar::hidden() } else { ProgressBar::no_length() };
         let mut warnings = Vec::new();

@@ -68,6 +68,7 @@ fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
         .render(&operation);
     if mode != Mode::DryRun {
         app.commit(&app.store.writer()?, plan)?;
+        app.adviser.wake.ring();
         tracing::info!(
             "dream {} made {} changes and queued {} questions",
             operation.id,

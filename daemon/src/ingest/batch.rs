@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use memd_agents::Heard;
-use memd_core::{Actor, Cursor, Intake, Reason, Record, Scope, Session, Speaker, extract};
+use memd_core::extract::is_refusal;
+use memd_core::{Actor, Cursor, Record, Session, Speaker};
 
+use super::Listener;
 use super::file::Piece;
 use crate::app::App;
 use crate::error::Result;
@@ -40,63 +42,59 @@ impl Batch {
         }
         // Looking at a folder may run git, which must not hold up the writer.
         let mut sightings: HashMap<String, Sighting> = HashMap::new();
-        for folder in self.pieces.iter().flat_map(|piece| &piece.heard).map(folder_of) {
+        for folder in self.pieces.iter().flat_map(|piece| &piece.heard).map(|heard| folder_of(&heard.folder)) {
             if !sightings.contains_key(folder) {
                 sightings.insert(folder.to_owned(), app.folders.look(folder));
             }
         }
+        let excluded = &app.config.capture.exclude;
+        sightings
+            .retain(|folder, sighting| !excluded.covers(folder) && !sighting.paths().any(|path| excluded.covers(path)));
         app.operate(Actor::Capture, |draft, catalog| {
-            let mut intake = Intake::new(catalog, draft.now());
+            let mut listener = Listener::new(app, catalog, draft);
             let mut projects = Resolver::new(&app.folders, catalog);
             let mut cursors: HashMap<String, Cursor> = HashMap::new();
             for Piece { agent, heard, skipped, mut cursor, .. } in self.pieces {
-                for heard in heard {
-                    if !intake.is_first_sight(heard.turn.identity(agent, &heard.session)) {
-                        continue;
-                    }
-                    let session = intake.session(agent, &heard.session, heard.turn.at);
-                    place(session, &heard, &sightings[folder_of(&heard)], &mut projects);
-                    if let Some(project) = session.projects.last().cloned() {
-                        let found = extract::memories(agent, &heard.session, &heard.turn, &Scope::Project(project));
-                        for memory in found.into_iter().filter(|memory| !catalog.memories.contains_key(&memory.id)) {
-                            draft.change(Reason::Extracted, [memory]);
+                let mut rest = heard.into_iter().filter(|heard| catalog.pause_at(heard.turn.at).is_none()).peekable();
+                while let Some(Heard { session, folder, has_moved, turn }) = rest.next() {
+                    let Some(sighting) = sightings.get(folder_of(&folder)) else { continue };
+                    let is_refusal = is_refusal(&turn, rest.peek().map(|next| &next.turn));
+                    listener.hear(draft, (agent, &session), (turn, is_refusal), |session, turn| {
+                        let may_move = turn.speaker == Speaker::Human && folder.is_some();
+                        if may_move || session.projects.is_empty() {
+                            place(session, folder_of(&folder), has_moved, sighting, &mut projects);
                         }
-                    }
-                    intake.append(agent, &heard.session, heard.turn);
+                    })?;
                 }
                 let counted = cursors
                     .get(&cursor.path)
                     .or(catalog.cursors.get(&cursor.path))
                     .map_or(0, |earlier| earlier.skipped);
-                cursor.skipped =
-                    counted + skipped.into_iter().filter(|identity| intake.is_first_sight(*identity)).count() as u64;
+                cursor.skipped = counted
+                    + skipped.into_iter().filter(|identity| listener.intake.is_first_sight(*identity)).count() as u64;
                 cursors.insert(cursor.path.clone(), cursor);
             }
-            projects
-                .finish()
-                .chain(intake.finish())
-                .chain(cursors.into_values().map(Record::Cursor))
-                .for_each(|record| draft.put(record));
+            projects.finish().chain(cursors.into_values().map(Record::Cursor)).for_each(|record| draft.put(record));
+            listener.finish(draft);
             Ok(())
         })
     }
 }
 
-fn folder_of(heard: &Heard) -> &str {
-    heard.folder.as_deref().filter(|folder| !folder.is_empty()).unwrap_or("/")
+fn folder_of(folder: &Option<String>) -> &str {
+    folder.as_deref().filter(|folder| !folder.is_empty()).unwrap_or("/")
 }
 
 /// Gives a session its project. It changes only when the human speaks from another project's
 /// folder: an agent's `cd` into a subfolder or a scratch folder moves nothing.
-fn place(session: &mut Session, heard: &Heard, sighting: &Sighting, projects: &mut Resolver) {
-    let folder = folder_of(heard);
+fn place(session: &mut Session, folder: &str, has_moved: bool, sighting: &Sighting, projects: &mut Resolver) {
     if !session.projects.is_empty() {
         let is_inside = Path::new(folder).starts_with(&session.folder) && session.folder != "/";
-        if heard.turn.speaker != Speaker::Human || heard.folder.is_none() || folder == session.folder {
+        if folder == session.folder {
             return;
         }
         let is_project = sighting.is_checkout || !is_inside && projects.known(sighting).is_some();
-        if !is_project && !heard.has_moved {
+        if !is_project && !has_moved {
             return;
         }
     }

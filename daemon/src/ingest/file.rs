@@ -44,7 +44,7 @@ impl Transcript {
     ) -> Option<Self> {
         let name = path.to_string_lossy();
         let cursor = match catalog.cursors.get(name.as_ref()) {
-            Some(cursor) if cursor.stamp == stamp(&metadata) => return None,
+            Some(cursor) if cursor.stamp == stamp(&path, layout, &metadata) => return None,
             Some(cursor) => cursor.clone(),
             None => Cursor { path: name.into_owned(), ..Cursor::default() },
         };
@@ -62,6 +62,17 @@ impl Transcript {
     }
 
     pub fn read_piece(&mut self) -> io::Result<Piece> {
+        let Layout::Database(queries) = self.layout else { return self.read_lines() };
+        let (mut heard, mut skipped, mut cursor) = (Vec::new(), Vec::new(), self.cursor.clone());
+        cursor.stamp = stamp(&self.path, self.layout, &self.path.metadata()?);
+        let mut reader = (self.agent.reader)(&Opened { stem: "", folder: None }, "");
+        cursor.offset =
+            super::database::read(&self.path, queries, cursor.offset, &mut *reader, (&mut heard, &mut skipped))?;
+        cursor.count_silence(heard.len(), skipped.len());
+        Ok(Piece { agent: self.agent.name, heard, skipped, bytes: self.unread_bytes(), cursor, is_last: true })
+    }
+
+    fn read_lines(&mut self) -> io::Result<Piece> {
         let mut file = File::open(&self.path)?;
         // Taken before reading, so that what is appended meanwhile shows as a change.
         let metadata = file.metadata()?;
@@ -93,10 +104,10 @@ impl Transcript {
         if !can_resume {
             cursor.offset = metadata.len();
         }
-        cursor.stamp = if is_last { stamp(&metadata) } else { 0 };
+        cursor.stamp = if is_last { stamp(&self.path, self.layout, &metadata) } else { 0 };
         cursor.check = check(&file, cursor.offset)?;
         cursor.state = reader.state();
-        cursor.skipped_in_silence = if heard.is_empty() { cursor.skipped_in_silence + skipped.len() as u64 } else { 0 };
+        cursor.count_silence(heard.len(), skipped.len());
         self.cursor = cursor.clone();
         Ok(Piece { agent: self.agent.name, heard, skipped, bytes: cursor.offset - start, cursor, is_last })
     }
@@ -126,8 +137,11 @@ fn next_line(lines: &mut impl BufRead, end: u8, line: &mut Vec<u8>) -> io::Resul
     }
 }
 
-fn stamp(metadata: &Metadata) -> u64 {
-    fingerprint(&[&format!("{} {} {} {}", metadata.len(), metadata.mtime(), metadata.mtime_nsec(), metadata.ino())])
+fn stamp(path: &Path, layout: Layout, metadata: &Metadata) -> u64 {
+    // A database's new rows go to the log beside it.
+    let log = matches!(layout, Layout::Database(_)).then(|| path.with_extension("db-wal").metadata().ok()).flatten();
+    let words = |of: &Metadata| format!("{} {} {} {}", of.len(), of.mtime(), of.mtime_nsec(), of.ino());
+    fingerprint(&[&(words(metadata) + &log.as_ref().map(words).unwrap_or_default())])
 }
 
 /// Fails if the file is now shorter than `offset`.

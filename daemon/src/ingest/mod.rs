@@ -3,7 +3,10 @@
 //! File events are hints and scans are the truth. Reading a file twice stores nothing twice.
 
 mod batch;
+mod database;
 mod file;
+mod listen;
+mod reread;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -11,13 +14,15 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use memd_agents::{AGENTS, Agent};
-use memd_core::Catalog;
+use memd_core::{Catalog, Cursor, Plan, Record};
 use memd_proto::v1::Progress;
 use parking_lot::Mutex;
 use walkdir::WalkDir;
 
 use self::batch::Batch;
+pub use self::database::open as open_database;
 use self::file::Transcript;
+pub use self::listen::Listener;
 pub use self::watch::watch;
 use crate::app::App;
 use crate::error::Result;
@@ -26,7 +31,7 @@ use crate::worker::Bell;
 /// A file with this many skipped records since its last turn has probably changed its format.
 const UNKNOWN_FORMAT: u64 = 5;
 
-/// A folder of one agent's transcripts.
+/// The folder or the database of one agent's transcripts.
 pub struct Source {
     pub agent: &'static Agent,
     pub root: PathBuf,
@@ -99,17 +104,31 @@ pub fn scan_all(app: &App) -> Result<()> {
     scan(app, app.capture.sources.iter().map(|source| source.root.clone()))
 }
 
+/// Reads every transcript from its start, and every stored turn again.
+pub fn reread_all(app: &App) -> Result<()> {
+    let rewound = |cursor: &Cursor| Cursor { path: cursor.path.clone(), skipped: cursor.skipped, ..Cursor::default() };
+    let only_scan = app.capture.scanning.lock();
+    app.write(|catalog, _| {
+        Ok((Plan { records: catalog.cursors.values().map(rewound).map(Record::Cursor).collect() }, ()))
+    })?;
+    drop(only_scan);
+    reread::sessions(app, true)
+}
+
 /// Stores what is new in these files and folders.
 fn scan(app: &App, places: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     let capture = &app.capture;
     let _only_scan = capture.scanning.lock();
+    if app.store.catalog().pause_at(jiff::Timestamp::now()).is_some() {
+        return Ok(());
+    }
     let mut changed: Vec<_> = places.into_iter().flat_map(|place| changed_under(app, &place)).collect();
     // A fork repeats its parent's turns, and a subfolder joins the project above it. So parents go first.
     changed.sort_by(|a, b| a.order().cmp(&b.order()));
     changed.dedup_by(|a, b| a.cursor.path == b.cursor.path);
 
     let total = changed.iter().map(Transcript::unread_bytes).sum();
-    let result = read_all(app, changed, total);
+    let result = read_all(app, changed, total).and_then(|()| reread::sessions(app, false));
     *capture.progress.lock() = None;
     if let (Err(error), Some(source)) = (&result, capture.sources.first()) {
         capture.complain(&source.root, error);
@@ -152,7 +171,8 @@ fn changed_under(app: &App, place: &Path) -> Vec<Transcript> {
     let mut changed = Vec::new();
     for entry in WalkDir::new(place).follow_links(true).max_depth(8) {
         let found = entry.and_then(|entry| {
-            let layout = (source.agent.layout)(entry.path()).filter(|_| entry.file_type().is_file());
+            let layout = (source.agent.layout)(entry.path())
+                .filter(|_| entry.file_type().is_file() && !app.config.capture.exclude.covers(entry.path()));
             layout.map(|layout| Ok((layout, entry.metadata()?, entry.into_path()))).transpose()
         });
         match found {

@@ -36,7 +36,7 @@ pub fn watch(app: &Arc<App>) {
         .inspect_err(|error| tracing::warn!("file events are not available, so folders are only polled: {error}"))
         .ok();
     let mut watched = vec![None; roots.len()];
-    let mut reconciled = Instant::now();
+    let (mut reconciled, mut was_paused) = (Instant::now(), false);
     while !app.is_stopping() {
         let mut places = std::mem::take(&mut *hints.lock());
         for (root, watched) in roots.iter().zip(&mut watched) {
@@ -50,8 +50,11 @@ pub fn watch(app: &Arc<App>) {
                 places.insert(root.clone());
             }
             *watched = identity;
+            // A database changes through the log beside it, which raises no event here.
+            places.extend(root.is_file().then(|| root.clone()));
         }
-        if reconciled.elapsed() >= RECONCILE {
+        let is_paused = app.store.catalog().pause_at(jiff::Timestamp::now()).is_some();
+        if std::mem::replace(&mut was_paused, is_paused) || reconciled.elapsed() >= RECONCILE {
             places.extend(roots.iter().cloned());
             reconciled = Instant::now();
         }

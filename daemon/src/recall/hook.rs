@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use memd_core::context::Context;
-use memd_core::dates::{self, Ending};
+use memd_core::dates::Ending;
 use memd_core::rank::Matched;
 use memd_core::relevance::{relevance, shared_words};
 use memd_core::review::Doubt;
-use memd_core::{Memory, MemoryId, Origin, Status, Veto};
+use memd_core::{Memory, MemoryId, Status, Veto};
 use memd_proto::v1::{RecallReply, RecallRequest};
 
 use super::memories::Probe;
@@ -34,7 +34,7 @@ pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
             app.semantic.warm_up();
             let budget = limit.min(app.config.hook.brief_bytes);
             reply.context = Context::new(budget);
-            brief::write(app, &mut reply, &reach, &request.session, budget)?;
+            brief::write(app, &mut reply, &reach, &request.session, budget);
         }
         Some(prompt) => {
             reply.given = app.recall.given(&request.session);
@@ -109,7 +109,7 @@ impl<'a> Notes<'a> {
         for (a, b) in snapshot.clashes.iter().filter_map(|(a, b)| sides.get(a).zip(sides.get(b))) {
             for (older, newer) in a.iter().flat_map(|a| b.iter().flat_map(move |b| [(*a, *b), (*b, *a)])) {
                 let (old, new) = (&older.memory, &newer.memory);
-                let may_overrule = new.origin != Origin::Agent || old.origin == Origin::Agent;
+                let may_overrule = !new.is_undated && (!new.origin.is_agents() || old.origin.is_agents());
                 if old.stated_at() < new.stated_at()
                     && old.scope == new.scope
                     && may_overrule
@@ -162,13 +162,13 @@ impl Reply<'_> {
             |veto: fn(MemoryId) -> Veto| self.notes.app.store.catalog().vetoes.contains(&veto(memory.id.clone()));
         // No dream may have read its dates yet.
         let anchored = |text: String| {
-            if memory.pinned || is_vetoed(Veto::Rewrite) { text } else { dates::anchor(&text, day(memory.said_at)) }
+            if memory.pinned || is_vetoed(Veto::Rewrite) { text } else { memory.anchored(&text, zone) }
         };
-        let ending = dates::ending(&anchored(memory.text.clone()), day(memory.said_at));
+        let ending = memory.ending(zone).filter(|_| !is_vetoed(Veto::Rewrite));
         let is_over = matches!(ending, Some(Ending::Before(end)) if end <= day(self.notes.now));
         let is_kept = memory.pinned || memory.valid_until.is_some() || is_vetoed(Veto::Expire);
         let labels = [
-            (memory.origin == Origin::Agent, ", noted by an agent"),
+            (memory.origin.is_agents(), ", noted by an agent"),
             (self.notes.doubted.contains(&memory.id), ", may be outdated"),
         ];
         let label: String = labels.into_iter().filter_map(|(applies, label)| applies.then_some(label)).collect();

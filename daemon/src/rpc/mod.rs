@@ -4,6 +4,8 @@ mod dreams;
 mod input;
 mod memories;
 mod output;
+mod pause;
+mod projects;
 mod reading;
 mod status;
 mod transfer;
@@ -68,6 +70,7 @@ impl Service {
 #[tonic::async_trait]
 impl Memd for Service {
     type SyncStream = Items<Progress>;
+    type ProjectsStream = Items<Project>;
     type ListStream = Items<Memory>;
     type SessionsStream = Items<Session>;
     type TranscriptStream = Items<Turn>;
@@ -81,6 +84,22 @@ impl Memd for Service {
 
     async fn sync(&self, request: Request<SyncRequest>) -> Reply<Self::SyncStream> {
         self.run_stream(request, status::sync)
+    }
+
+    async fn pause(&self, request: Request<PauseRequest>) -> Reply<PauseReply> {
+        self.run(request, pause::pause).await
+    }
+
+    async fn projects(&self, request: Request<ProjectsRequest>) -> Reply<Self::ProjectsStream> {
+        self.run_list(request, projects::list).await
+    }
+
+    async fn merge(&self, request: Request<MergeRequest>) -> Reply<Project> {
+        self.run(request, projects::merge).await
+    }
+
+    async fn split(&self, request: Request<SplitRequest>) -> Reply<Project> {
+        self.run(request, projects::split).await
     }
 
     async fn add(&self, request: Request<AddRequest>) -> Reply<Memory> {

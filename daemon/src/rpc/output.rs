@@ -1,6 +1,7 @@
 //! Turns the core's records into messages.
 
 use jiff::Timestamp;
+use memd_core::advice::Advice;
 use memd_core::dream::gate::Gate;
 use memd_core::review::Review;
 use memd_core::{Catalog, Memory, Operation, Scope, Source};
@@ -80,6 +81,11 @@ pub fn review(app: &App, catalog: &Catalog, review: &Review) -> v1::Review {
         memories: review.memories.iter().map(|id| id.0.clone()).collect(),
         reason: review.doubt.explain().into(),
         proposal: review.doubt.proposal().into(),
+        advice: match review.advice {
+            Some(Advice::Accept) => Some("accept".into()),
+            Some(Advice::Dismiss) => Some("dismiss".into()),
+            Some(Advice::Unsure) | None => None,
+        },
         details: details.map(|detail| memory(app, catalog, detail)).collect(),
     }
 }

@@ -87,6 +87,12 @@ pub fn sessions(app: &App, request: v1::SessionsRequest) -> Result<Vec<v1::Sessi
         ended_at: output::time(session.ended_at),
         turns: session.turns,
         human_turns: session.human_turns,
+        summary: Some(v1::Summary {
+            asked: session.summary.asked.clone(),
+            changed: session.summary.changed.clone(),
+            outcome: session.summary.outcome.clone(),
+            left_open: session.summary.left_open.clone(),
+        }),
     };
     Ok(sessions.into_iter().map(message).collect())
 }

@@ -11,7 +11,7 @@ use super::{Sender, output};
 use crate::app::App;
 use crate::error::Result;
 use crate::worker::Bell;
-use crate::{index, ingest, schedule, semantic};
+use crate::{index, ingest, llm, schedule, semantic};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
@@ -33,7 +33,7 @@ pub fn status(app: &App, _: v1::StatusRequest) -> Result<v1::StatusReply> {
     let watched = |source: &ingest::Source| v1::Watched {
         agent: source.agent.name.into(),
         folder: source.root.to_string_lossy().into_owned(),
-        exists: source.root.is_dir(),
+        exists: source.root.exists(),
         files: catalog
             .cursors
             .keys()
@@ -64,13 +64,21 @@ pub fn status(app: &App, _: v1::StatusRequest) -> Result<v1::StatusReply> {
         backfill: app.capture.progress.lock().clone(),
         warnings,
         models,
+        paused_until: catalog.pause_at(Timestamp::now()).map(|pause| output::time(pause.until)),
+        llm: llm::status(app, &catalog),
     })
 }
 
 pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) -> Result<()> {
     let (finished, embedding) = (Bell::default(), Mutex::new(None));
     let work = || -> Result<Vec<String>> {
+        if request.reread {
+            ingest::reread_all(app)?;
+        }
         ingest::scan_all(app)?;
+        if request.llm {
+            llm::advise(app, jiff::SignedDuration::MIN)?;
+        }
         index::catch_up(app)?;
         let excuses = if request.vectors {
             semantic::embed_all(app, |progress| *embedding.lock() = Some(progress))?

@@ -1,19 +1,22 @@
 //! Calls that move a whole store out and in.
 
 use memd_proto::v1;
-use memd_store::{export as exporting, import as importing};
+use memd_store::export as exporting;
 use tonic::{Status, Streaming};
 
 use super::Sender;
+use super::input::{self, Moment};
 use crate::app::App;
 use crate::error::Result;
+use crate::import::Options;
 
 const CHUNK_BYTES: usize = 256 << 10;
 const LARGEST_IMPORT: usize = 2 << 30;
 
 pub fn export(app: &App, _: v1::ExportRequest, sender: &Sender<v1::Chunk>) -> Result<()> {
     let send = |data: &[u8]| {
-        data.chunks(CHUNK_BYTES).all(|data| sender.blocking_send(Ok(v1::Chunk { data: data.into() })).is_ok())
+        data.chunks(CHUNK_BYTES)
+            .all(|data| sender.blocking_send(Ok(v1::Chunk { data: data.into(), options: None })).is_ok())
     };
     let mut pending = Vec::new();
     exporting::export(&app.store, |line| {
@@ -24,34 +27,27 @@ pub fn export(app: &App, _: v1::ExportRequest, sender: &Sender<v1::Chunk>) -> Re
     Ok(())
 }
 
-pub async fn receive(mut chunks: Streaming<v1::Chunk>) -> std::result::Result<Vec<u8>, Status> {
-    let mut bytes = Vec::new();
+pub async fn receive(mut chunks: Streaming<v1::Chunk>) -> std::result::Result<(Vec<u8>, v1::ImportOptions), Status> {
+    let (mut bytes, mut options) = (Vec::new(), None);
     while let Some(chunk) = chunks.message().await? {
         bytes.extend(chunk.data);
+        options = options.or(chunk.options);
         if bytes.len() > LARGEST_IMPORT {
             return Err(Status::invalid_argument(
                 "the file is larger than 2 GiB, the limit of an import; copy the data folder instead",
             ));
         }
     }
-    Ok(bytes)
+    Ok((bytes, options.unwrap_or_default()))
 }
 
-pub fn import(app: &App, bytes: Vec<u8>) -> Result<v1::ImportReply> {
-    // A byte order mark decides between UTF-8 and UTF-16, as PowerShell's `>` writes it.
-    let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
-    if is_garbled {
-        return Err(crate::error::Error::Invalid(
-            "the file is not whole UTF-8 text; export it again, or save it as UTF-8".into(),
-        ));
-    }
-    let records = importing::parse(&text)?;
-    let imported = app.write(|catalog, now| Ok(importing::plan(catalog, &app.store, records, now)?))?;
-    crate::index::catch_up(app)?;
-    Ok(v1::ImportReply {
-        memories: imported.memories as u64,
-        sessions: imported.sessions as u64,
-        turns: imported.turns as u64,
-        diverged: imported.diverged.into_iter().map(|id| id.0).collect(),
-    })
+pub fn import(app: &App, (bytes, options): (Vec<u8>, v1::ImportOptions)) -> Result<v1::ImportReply> {
+    let options = Options {
+        place: input::folder(&options.folder)?.map(|folder| app.folders.look(folder)),
+        is_place_chosen: options.is_chosen,
+        said_at: input::time(app, &options.at, Moment::Start)?,
+        is_dry_run: options.dry_run,
+        path: options.path,
+    };
+    crate::import::run(app, &bytes, &options)
 }

@@ -18,8 +18,10 @@ fn an_export_comes_back_whole_and_its_dream_can_still_be_undone() {
     let export = first.text(&["export"]);
 
     let second = Home::running("");
-    assert_eq!(import(&second, &export), json!({"memories": 2, "sessions": 1, "turns": 2, "diverged": []}));
-    assert_eq!(import(&second, &export), json!({"memories": 0, "sessions": 0, "turns": 0, "diverged": []}));
+    let counts =
+        |reply: serde_json::Value| json!([reply["memories"], reply["sessions"], reply["turns"], reply["diverged"]]);
+    assert_eq!(counts(import(&second, &export)), json!([2, 1, 2, []]));
+    assert_eq!(counts(import(&second, &export)), json!([0, 0, 0, []]));
     assert_eq!(second.text(&["export"]), export);
     assert_eq!(texts(&second.json(&["search", "记下", "--all-projects"])), ["记下了"]);
     second.json(&["undo", dream["id"].as_str().unwrap()]);

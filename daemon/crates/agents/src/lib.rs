@@ -4,11 +4,13 @@
 //! A new agent is one module, and its entry in [`AGENTS`].
 
 mod calls;
+pub mod chat;
 mod claude;
 mod codex;
 mod gemini;
 mod lines;
 mod markup;
+mod opencode;
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +19,9 @@ use memd_core::redact::redact;
 use memd_core::text::excerpt;
 use memd_core::{Speaker, Turn};
 
-pub static AGENTS: [Agent; 3] = [claude::AGENT, codex::AGENT, gemini::AGENT];
+pub use crate::markup::human_words;
+
+pub static AGENTS: [Agent; 4] = [claude::AGENT, codex::AGENT, gemini::AGENT, opencode::AGENT];
 
 const TOOL_LINE_CHARS: usize = 160;
 
@@ -44,6 +48,9 @@ pub enum Layout {
     CompressedLines,
     /// One record, written anew each time.
     Document,
+    /// SQLite, with a query for each version of its tables. A query takes a time in milliseconds, and gives
+    /// the rows that changed since: when each did, and its record as JSON.
+    Database(&'static [&'static str]),
 }
 
 /// What a reader is told of its file.
@@ -77,7 +84,7 @@ pub struct Heard {
 
 impl Heard {
     /// Redacts the text. None if nothing is left of it.
-    fn new(
+    pub fn new(
         session: &str,
         folder: Option<String>,
         id: String,
@@ -103,7 +110,13 @@ fn tool_line(tool: &str, target: Option<&str>) -> String {
 
 /// Whether a last line without its newline is a whole record, rather than one still being written.
 pub fn is_whole(line: &[u8]) -> bool {
-    line.trim_ascii_end().ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+    // Where a bare CR ends each line, the whole file is one, and its last record decides.
+    let last = line.trim_ascii_end().rsplit(|byte| *byte == b'\r').next().unwrap_or_default();
+    let is_json = |bytes: &[u8]| {
+        serde_json::from_slice::<serde::de::IgnoredAny>(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+            .is_ok()
+    };
+    last.ends_with(b"}") && (is_json(line) || line.ends_with(b"}\r") && is_json(last))
 }
 
 #[cfg(test)]

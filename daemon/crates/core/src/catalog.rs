@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
+use crate::advice::Spending;
 use crate::dream::gate::LastDream;
 use crate::review::Review;
 use crate::{
-    Actor, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Plan, Project, ProjectId, Record, ReviewId, Scope,
-    Session, Usage, Veto,
+    Actor, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Plan, Project, ProjectId, Record, ReviewId,
+    Scope, Session, Usage, Veto,
 };
 
 /// A plan was made from a revision that is no longer the current one.
@@ -22,6 +25,8 @@ pub enum LookupError {
     Unknown { kind: &'static str, id: String },
     #[error("more than one {kind} has an id that starts with {id:?}")]
     Ambiguous { kind: &'static str, id: String },
+    #[error("more than one project is named {0:?}; give its id, which `memctl project` shows")]
+    SharedName(String),
 }
 
 /// Old revisions, which only the store has.
@@ -41,6 +46,9 @@ pub struct Catalog {
     pub reviews: BTreeMap<ReviewId, Review>,
     pub vetoes: BTreeSet<Veto>,
     pub cursors: HashMap<String, Cursor>,
+    /// By their starts.
+    pub pauses: BTreeMap<Timestamp, Pause>,
+    pub spending: Option<Spending>,
     pub seen: HashSet<u64>,
     /// The changes that were reversed, with the operation that did it.
     pub undone: HashMap<ChangeId, OpId>,
@@ -86,6 +94,8 @@ impl Catalog {
             Record::Review(review) => drop(self.reviews.insert(review.id.clone(), review)),
             Record::Veto(veto) => drop(self.vetoes.insert(veto)),
             Record::Cursor(cursor) => drop(self.cursors.insert(cursor.path.clone(), cursor)),
+            Record::Pause(pause) => drop(self.pauses.insert(pause.from, pause)),
+            Record::Spending(spending) => self.spending = Some(spending),
             Record::Seen(identities) => self.seen.extend(identities),
         }
     }
@@ -97,7 +107,23 @@ impl Catalog {
 
     /// The global scope and every project.
     pub fn scopes(&self) -> Vec<Scope> {
-        self.projects.keys().cloned().map(Scope::Project).chain([Scope::Global]).collect()
+        self.whole_projects().map(|project| Scope::Project(project.id.clone())).chain([Scope::Global]).collect()
+    }
+
+    /// The projects that are not merged into another.
+    pub fn whole_projects(&self) -> impl Iterator<Item = &Project> {
+        self.projects.values().filter(|project| project.merged_into.is_none())
+    }
+
+    /// The project that stands for this one: itself, or the one that it was merged into.
+    pub fn whole(&self, project: &ProjectId) -> ProjectId {
+        let merges = std::iter::successors(Some(project), |id| self.projects.get(*id)?.merged_into.as_ref());
+        merges.take(self.projects.len() + 1).last().unwrap_or(project).clone()
+    }
+
+    /// The pause that covers a moment.
+    pub fn pause_at(&self, at: Timestamp) -> Option<&Pause> {
+        self.pauses.values().rev().find(|pause| pause.covers(at))
     }
 
     pub fn scope_name(&self, scope: &Scope) -> &str {
@@ -144,6 +170,16 @@ impl Catalog {
 
     pub fn find_review(&self, id: &str) -> Result<&Review, LookupError> {
         find("review", id, self.reviews.values(), |review| &review.id.0)
+    }
+
+    /// By its id, or by a name that no other has.
+    pub fn find_project(&self, id: &str) -> Result<&Project, LookupError> {
+        let by_id = find("project", id, self.whole_projects(), |project| &project.id.0);
+        match self.whole_projects().filter(|project| project.name == id).collect::<Vec<_>>()[..] {
+            [] => by_id,
+            [named] => Ok(named),
+            _ => Err(LookupError::SharedName(id.to_owned())),
+        }
     }
 
     pub fn find_session(&self, id: &str) -> Result<&Session, LookupError> {

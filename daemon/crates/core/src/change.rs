@@ -71,6 +71,9 @@ pub struct RevisionId {
 pub enum Reason {
     Added,
     Extracted,
+    Imported,
+    Advised,
+    Regrouped,
     Edited,
     Pinned,
     Unpinned,
@@ -98,7 +101,8 @@ impl Reason {
     /// The kind of change, as scripts see it.
     pub fn kind(self) -> &'static str {
         match self {
-            Self::Added | Self::Extracted => "add",
+            Self::Added | Self::Extracted | Self::Imported => "add",
+            Self::Regrouped => "regroup",
             Self::Edited => "edit",
             Self::Pinned | Self::Unpinned => "pin",
             Self::Forgotten => "forget",
@@ -108,7 +112,7 @@ impl Reason {
             Self::FileMoved => "move",
             Self::Duplicate | Self::Refined => "merge",
             Self::ValueChanged | Self::Reversed | Self::Replaced | Self::Confirmed => "supersede",
-            Self::Recurred => "promote",
+            Self::Recurred | Self::Advised => "promote",
             Self::Ended | Self::FileDeleted | Self::Outdated => "expire",
             Self::Unused | Self::Lapsed => "archive",
         }
@@ -119,6 +123,9 @@ impl Reason {
         match self {
             Self::Added => "it was added",
             Self::Extracted => "it was said in a session",
+            Self::Imported => "it was imported",
+            Self::Advised => "the language model also took it for lasting",
+            Self::Regrouped => "its project was merged or split",
             Self::Edited => "it was edited by hand",
             Self::Pinned => "it was pinned",
             Self::Unpinned => "it was unpinned",

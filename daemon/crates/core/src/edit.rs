@@ -23,17 +23,16 @@ pub fn edit(draft: &mut Draft, memory: &Memory, edit: Edit, zone: &TimeZone) {
     let today = day(draft.now());
     if let Some(text) = edit.text.filter(|text| *text != memory.text) {
         // An end that was read from the old text goes with it. The next dream reads the new one.
-        let said_on = day(memory.said_at);
-        if dates::ending(&dates::anchor(&memory.text, said_on), said_on)
-            == memory.valid_until.map(|end| Ending::Before(day(end)))
-        {
+        if memory.ending(zone) == memory.valid_until.map(|end| Ending::Before(day(end))) {
             next.valid_until = None;
         }
         // A "yesterday" that the edit brings counts from today. One that was there keeps its day.
 
         if dates::find(&text, today).iter().any(|found| !memory.text.contains(&text[found.span.clone()])) {
-            next.said_at = draft.now();
+            (next.said_at, next.is_undated) = (draft.now(), false);
         }
+        // So does a reason that was a part of it.
+        next.reason.take_if(|reason| memory.text.contains(reason.as_str()) && !text.contains(reason.as_str()));
         next.text = text;
         next.edited_at = Some(draft.now());
         if next.status == Status::Candidate {

@@ -56,6 +56,10 @@ impl<'a> Intake<'a> {
                 human_turns: 0,
                 heard_at: None,
                 captured_at: self.now,
+                summary: Default::default(),
+                extractor: crate::extract::VERSION,
+                advised: 0,
+                is_undated: false,
             });
             (session, Vec::new())
         })

@@ -12,6 +12,7 @@ macro_rules! patterns {
     };
 }
 
+pub mod advice;
 mod catalog;
 mod change;
 pub mod context;
@@ -28,10 +29,12 @@ pub mod project;
 mod quoted;
 pub mod rank;
 pub mod redact;
+pub mod regroup;
 pub mod relevance;
 pub mod report;
 pub mod review;
 mod session;
+pub mod summary;
 pub mod text;
 pub mod undo;
 
@@ -42,7 +45,7 @@ pub use intake::Intake;
 pub use memory::{Kind, Memory, Origin, Scope, Source, Status, Usage};
 pub use plan::{Draft, Plan, Record};
 pub use project::Project;
-pub use session::{Cursor, Session, Speaker, Turn, TurnBlock, TurnKey};
+pub use session::{Cursor, Pause, Session, Speaker, Turn, TurnBlock, TurnKey};
 
 /// Compiles a pattern that is written in the source.
 ///
@@ -51,6 +54,10 @@ pub use session::{Cursor, Session, Speaker, Turn, TurnBlock, TurnKey};
 #[doc(hidden)]
 pub fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(&source.replace(r"\b", r"(?-u:\b)")).expect("patterns in the source are covered by tests")
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 /// Appends the items that `list` does not have yet.

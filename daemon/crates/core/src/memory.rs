@@ -3,8 +3,11 @@
 //! The serde names in this crate are the stored format (docs/storage.md). A fixture test pins them.
 
 use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use crate::dates::{self, Ending};
 use crate::{MemoryId, OpId, ProjectId};
 
 /// One immutable revision of a memory.
@@ -31,6 +34,9 @@ pub struct Memory {
     pub sources: Vec<Source>,
     /// When it was last said. Relative dates in the text count from here.
     pub said_at: Timestamp,
+    /// Nothing tells when it was said, so `said_at` is only the latest that it can have been.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undated: bool,
     pub recorded_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub valid_until: Option<Timestamp>,
@@ -59,6 +65,7 @@ impl Memory {
             extractor: None,
             sources: Vec::new(),
             said_at,
+            is_undated: false,
             recorded_at: said_at,
             valid_until: None,
             edited_at: None,
@@ -70,6 +77,25 @@ impl Memory {
     /// The time that decides which of two statements is the later. An edit states it anew.
     pub fn stated_at(&self) -> Timestamp {
         self.edited_at.map_or(self.said_at, |edited| edited.max(self.said_at))
+    }
+
+    pub fn day_said(&self, zone: &TimeZone) -> Date {
+        self.said_at.to_zoned_datetime(zone.clone()).date()
+    }
+
+    /// Some of its words, with relative dates written out where it is known when they were said.
+    pub fn anchored(&self, words: &str, zone: &TimeZone) -> String {
+        if self.is_undated { words.to_owned() } else { dates::anchor(words, self.day_said(zone)) }
+    }
+
+    /// The end that its text names. An undated memory has only an end that would be the same in any year.
+    pub fn ending(&self, zone: &TimeZone) -> Option<Ending> {
+        let (text, day) = (self.anchored(&self.text, zone), self.day_said(zone));
+        let is_sure = |ending: &Ending| {
+            !self.is_undated
+                || dates::ending(&text, day.saturating_sub(jiff::Span::new().days(400))).as_ref() == Some(ending)
+        };
+        dates::ending(&text, day).filter(is_sure)
     }
 
     /// A copy with another status.
@@ -186,6 +212,8 @@ pub enum Origin {
     Added,
     /// An agent stored it through MCP.
     Agent,
+    /// It is a note in an agent's own memory folder.
+    Note,
     /// The user asked, in a session, that it be remembered.
     Request,
     /// The user corrected the agent or stated a rule.
@@ -197,10 +225,16 @@ pub enum Origin {
 }
 
 impl Origin {
+    /// Whether an agent chose the words, rather than the user.
+    pub fn is_agents(self) -> bool {
+        matches!(self, Self::Agent | Self::Note)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Added => "added",
             Self::Agent => "agent",
+            Self::Note => "note",
             Self::Request => "request",
             Self::Correction => "correction",
             Self::Decision => "decision",

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::advice::Spending;
 use crate::dream::gate::LastDream;
 use crate::review::Review;
 use crate::{
-    Actor, Change, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Project, Reason, RevisionId, Session,
+    Actor, Change, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Project, Reason, RevisionId, Session,
     TurnBlock, Usage, Veto,
 };
 
@@ -27,6 +28,8 @@ pub enum Record {
     Review(Review),
     Veto(Veto),
     Cursor(Cursor),
+    Pause(Pause),
+    Spending(Spending),
     /// Identities of turns and skipped records, so that a second reading adds nothing.
     Seen(Vec<u64>),
 }

@@ -12,6 +12,18 @@ pub struct Project {
     pub name: String,
     #[serde(flatten)]
     pub evidence: Evidence,
+    /// The user merged it into this one. It keeps its evidence, so that a split can bring it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged_into: Option<ProjectId>,
+    /// The folder that the user split off as this project. All below it belongs here, whatever the evidence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
+}
+
+impl Project {
+    pub fn new(id: ProjectId, name: String, evidence: Evidence) -> Self {
+        Self { id, name, evidence, merged_into: None, claim: None }
+    }
 }
 
 /// What is known of a folder, or of all the folders of a project. Each list has its newest last.
@@ -71,6 +83,12 @@ pub fn best_match<'a>(projects: impl Iterator<Item = &'a Project>, seen: &Eviden
         .filter_map(|project| Some((project.evidence.likeness(seen)?, project)))
         .max_by_key(|(likeness, _)| *likeness)
         .map(|(_, project)| project)
+}
+
+/// The project that was split off at this folder, or nearest above it.
+pub fn claimant<'a>(projects: impl Iterator<Item = &'a Project>, folder: &Path) -> Option<&'a Project> {
+    let claims = |project: &&Project| project.claim.as_ref().is_some_and(|claim| folder.starts_with(claim));
+    projects.filter(claims).max_by_key(|project| project.claim.as_ref().map(String::len))
 }
 
 /// The project above a folder that is no checkout, or is gone.
@@ -135,7 +153,7 @@ mod tests {
     }
 
     fn project(evidence: Evidence) -> Project {
-        Project { id: ProjectId(evidence.paths[0].clone()), name: String::new(), evidence }
+        Project::new(ProjectId(evidence.paths[0].clone()), String::new(), evidence)
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! Removes secrets and `<private>` text. Every string passes through here before it is stored.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::collections::HashSet;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::{Captures, Regex, RegexSet};
 
@@ -54,16 +55,41 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
     private: crate::pattern(PRIVATE),
 });
 
+/// The user's own patterns. They hold for the whole process, so that no caller can leave them out.
+static EXTRA: OnceLock<Vec<Regex>> = OnceLock::new();
+
+/// Sets the user's own patterns, once, before anything is read. Where one has groups, the last is the secret.
+pub fn also_redact(patterns: &[Regex]) {
+    EXTRA.get_or_init(|| patterns.to_vec());
+}
+
 /// The text without secrets and private parts.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    if !RULES.any.is_match(text) {
+    let extra = EXTRA.get().map_or(&[][..], Vec::as_slice);
+    if !RULES.any.is_match(text) && !extra.iter().any(|pattern| pattern.is_match(text)) {
         return Cow::Borrowed(text);
     }
     let mut text = drop_private(text);
-    for shape in &RULES.shapes {
+    for shape in RULES.shapes.iter().chain(extra) {
         text = shape.replace_all(&text, |found: &Captures| mask(found, found.get(found.len() - 1))).into_owned();
     }
     Cow::Owned(mask_named(&text))
+}
+
+/// The redacted text with each line where it was. A line inside a secret of several lines is only a mark.
+pub fn by_line(text: &str) -> Cow<'_, str> {
+    let whole = redact(text);
+    if whole == text {
+        return Cow::Borrowed(text);
+    }
+    let kept: HashSet<&str> = whole.lines().collect();
+    let line = |line: &str| {
+        let words = line.trim_end_matches(['\r', '\n']);
+        let redacted = redact(words);
+        let is_kept = words.trim().is_empty() || kept.contains(redacted.as_ref());
+        format!("{}{}", if is_kept { &redacted } else { MARK }, &line[words.len()..])
+    };
+    Cow::Owned(text.split_inclusive('\n').map(line).collect())
 }
 
 /// Whether redaction took something out of this text.

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::advice::Advice;
 use crate::dream::merge;
 use crate::{Catalog, Draft, Memory, MemoryId, Reason, Record, ReviewId, Scope, Status, Veto, fingerprint};
 
@@ -16,6 +17,9 @@ pub struct Review {
     pub asked_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Answer>,
+    /// What the language model would answer. It decides nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Advice>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,7 +94,15 @@ impl Review {
         let mut parts: Vec<&str> = memories.iter().map(|id| id.0.as_str()).collect();
         parts.sort_unstable();
         parts.push(doubt.kind());
-        Self { id: ReviewId::from_bits(fingerprint(&parts)), doubt, scope, memories, asked_at: now, answer: None }
+        Self {
+            id: ReviewId::from_bits(fingerprint(&parts)),
+            doubt,
+            scope,
+            memories,
+            asked_at: now,
+            answer: None,
+            advice: None,
+        }
     }
 
     /// The memories that the answer decides on, without those that are only shown.

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::summary::Summary;
 use crate::{ProjectId, fingerprint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,12 +92,37 @@ pub struct Session {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heard_at: Option<Timestamp>,
     pub captured_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Summary::is_empty")]
+    pub summary: Summary,
+    /// The oldest version of the extractor that any of its turns was last read by.
+    #[serde(default, skip_serializing_if = "crate::is_zero")]
+    pub extractor: u32,
+    /// How many of its turns the language model has been shown.
+    #[serde(default, skip_serializing_if = "crate::is_zero")]
+    pub advised: u32,
+    /// It was imported from a file that gives no time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undated: bool,
+}
+
+/// A time in which capture was paused. What was said in it is never stored.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    pub from: Timestamp,
+    pub until: Timestamp,
+}
+
+impl Pause {
+    pub fn covers(&self, at: Timestamp) -> bool {
+        (self.from..self.until).contains(&at)
+    }
 }
 
 /// How far a transcript file has been read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     pub path: String,
+    /// In bytes. In a database, the time of the last change in milliseconds.
     pub offset: u64,
     /// A hash of the first and last bytes before `offset`, to notice a rewrite.
     pub check: u64,
@@ -109,4 +135,11 @@ pub struct Cursor {
     pub skipped_in_silence: u64,
     /// What the agent's reader needs to carry on.
     pub state: String,
+}
+
+impl Cursor {
+    /// Takes note of how many turns and skipped records a reading gave.
+    pub fn count_silence(&mut self, turns: usize, skipped: usize) {
+        self.skipped_in_silence = if turns == 0 { self.skipped_in_silence + skipped as u64 } else { 0 };
+    }
 }

@@ -1,7 +1,7 @@
 //! Undo as a new operation. It puts back what a change altered, and leaves later edits alone.
 
 use crate::review::{Answer, Review};
-use crate::{Catalog, ChangeId, Draft, History, Memory, MemoryId, OpId, Operation, Record, Status};
+use crate::{Catalog, ChangeId, Draft, History, Memory, MemoryId, OpId, Operation, Reason, Record, Status};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum UndoError {
@@ -11,6 +11,8 @@ pub enum UndoError {
     AlreadyUndone(OpId),
     #[error("an earlier revision of memory {0} cannot be read")]
     MissingRevision(MemoryId),
+    #[error("that operation moved memories between projects; `memctl project split` or `merge` reverses it")]
+    Regrouped,
 }
 
 /// A memory whose later change was kept.
@@ -36,6 +38,9 @@ pub fn undo(
 ) -> Result<Outcome, UndoError> {
     if let Some(number) = only.filter(|number| !(1..=operation.changes.len()).contains(number)) {
         return Err(UndoError::NoSuchChange { operation: operation.id.clone(), number });
+    }
+    if operation.changes.iter().any(|change| change.reason == Reason::Regrouped) {
+        return Err(UndoError::Regrouped);
     }
     let chosen: Vec<_> = operation.numbered().rev().filter(|(id, _)| only.is_none_or(|n| n == id.number)).collect();
     if let Some((last, _)) = chosen.first()
@@ -106,6 +111,7 @@ fn revert(before: &Memory, after: &Memory, current: &Memory) -> Option<Memory> {
         pinned: field(&before.pinned, &after.pinned, &current.pinned)?,
         valid_until: field(&before.valid_until, &after.valid_until, &current.valid_until)?,
         said_at: field(&before.said_at, &after.said_at, &current.said_at).unwrap_or(current.said_at),
+        is_undated: field(&before.is_undated, &after.is_undated, &current.is_undated).unwrap_or(current.is_undated),
         edited_at: field(&before.edited_at, &after.edited_at, &current.edited_at).unwrap_or(current.edited_at),
         tags: set(&before.tags, &after.tags, &current.tags),
         sources: set(&before.sources, &after.sources, &current.sources),

@@ -24,9 +24,6 @@ pub enum ImportError {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Imported {
-    pub memories: usize,
-    pub sessions: usize,
-    pub turns: usize,
     /// Memories that were changed in both stores. This store's side stands.
     pub diverged: Vec<MemoryId>,
 }
@@ -99,7 +96,7 @@ impl Join<'_> {
                     .projects
                     .get(&theirs.id)
                     .or_else(|| project::best_match(catalog.projects.values(), &theirs.evidence));
-                self.projects.insert(theirs.id.clone(), known.unwrap_or(&theirs).id.clone());
+                self.projects.insert(theirs.id.clone(), catalog.whole(&known.unwrap_or(&theirs).id));
                 self.records.extend(known.is_none().then_some(Record::Project(theirs)));
             }
             Record::Session(mut theirs) => {
@@ -112,14 +109,14 @@ impl Join<'_> {
                     if self.intake.is_first_sight(turn.identity(&theirs.agent, &theirs.id)) {
                         turn.text = redact(&turn.text).into_owned();
                         self.intake.append(&theirs.agent, &theirs.id, turn);
-                        self.imported.turns += 1;
+
                         let ours = self.intake.session(&theirs.agent, &theirs.id, theirs.started_at);
                         if catalog.session(&theirs.agent, &theirs.id).is_none() {
-                            self.imported.sessions += usize::from(ours.turns == 1);
                             *ours = Session {
                                 number: ours.number,
                                 turns: ours.turns,
                                 human_turns: ours.human_turns,
+                                summary: theirs.summary.redacted(),
                                 ..theirs.clone()
                             };
                         }
@@ -179,7 +176,7 @@ impl Join<'_> {
         for text in quotes.chain([&mut memory.text]).chain(&mut memory.reason).chain(&mut memory.tags) {
             *text = redact(text).into_owned();
         }
-        self.imported.memories += usize::from(head == 0);
+
         self.heads.insert(memory.id.clone(), memory.revision);
         self.grown.insert(memory.scope.clone());
         self.records.push(Record::Memory(memory));

@@ -32,6 +32,8 @@ pub fn of(record: &Record) -> Vec<String> {
         Record::Review(review) => format!("review/{}", review.id),
         Record::LastDream(last) => hashed("dream", &serde_json::json!(last.scope).to_string()),
         Record::Veto(veto) => hashed("veto", &serde_json::json!(veto).to_string()),
+        Record::Pause(pause) => hashed("pause", &pause.from.to_string()),
+        Record::Spending(_) => "spending".into(),
         Record::Cursor(cursor) => hashed("cursor", &cursor.path),
         // An identity is only ever recorded once, so the first one names its batch.
         Record::Seen(identities) => format!("seen/{:016x}", identities.first().copied().unwrap_or_default()),

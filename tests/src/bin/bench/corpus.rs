@@ -65,11 +65,7 @@ impl Corpus {
     pub fn export(&mut self, folder: &str, count: u64) -> String {
         let (id, now) = (ProjectId::from_bits(1), Timestamp::now());
         let scope = Scope::Project(id.clone());
-        let project = Project {
-            id,
-            name: "shop".into(),
-            evidence: Evidence { paths: vec![folder.into()], ..Evidence::default() },
-        };
+        let project = Project::new(id, "shop".into(), Evidence { paths: vec![folder.into()], ..Evidence::default() });
         let memories = (0..count).map(|number| {
             let (text, at) = (self.memory(), now - jiff::SignedDuration::from_mins(number as i64 + 1));
             Record::Memory(Memory {

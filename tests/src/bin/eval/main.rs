@@ -51,6 +51,8 @@ enum Evaluation {
     Features { cache: PathBuf, files: Vec<PathBuf> },
     /// What becomes a memory: TSV files of a label, which is `drop` for a passing remark, and a message
     Said { files: Vec<PathBuf> },
+    /// What a "yes" records: JSON Lines of assistant, human and key, which is null where nothing should be
+    Agreed { file: PathBuf },
     /// The extractor's features for each message, as JSON Lines. For `tests/train_extractor.py`
     SaidFeatures { file: PathBuf },
     /// Relative dates: a folder of specs, and a folder of notes in which nothing may change
@@ -70,6 +72,7 @@ async fn main() -> Result<()> {
         Evaluation::Crowded { file } => judge::crowded(&file, models, misses).await,
         Evaluation::Features { cache, files } => features::run(&files, &cache),
         Evaluation::Said { files } => files.iter().try_for_each(|file| said::run(file, misses)),
+        Evaluation::Agreed { file } => said::agreed(&file, misses),
         Evaluation::SaidFeatures { file } => said::features(&file),
         Evaluation::Dates { specs, notes } => dates::run(&specs, &notes, misses),
     }

@@ -36,3 +36,22 @@ pub fn features(file: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+pub fn agreed(file: &Path, misses: bool) -> Result<()> {
+    let [mut kept, mut active, mut passing_kept, mut passing_active] = [Share::default(); 4];
+    for line in read(file)?.lines() {
+        let case: serde_json::Value = serde_json::from_str(line)?;
+        let [assistant, human, key] =
+            ["assistant", "human", "key"].map(|field| case[field].as_str().unwrap_or_default());
+        let found =
+            extract::agreed(assistant, human).filter(|found| found.text.to_lowercase().contains(&key.to_lowercase()));
+        let shares = if key.is_empty() { (&mut passing_kept, &mut passing_active) } else { (&mut kept, &mut active) };
+        shares.0.count(found.is_some());
+        shares.1.count(found.as_ref().is_some_and(|found| found.is_confident));
+        if misses && found.is_some() == key.is_empty() {
+            println!("{line}");
+        }
+    }
+    println!("lasting: kept {kept}, active {active}\npassing: kept {passing_kept}, active {passing_active}");
+    Ok(())
+}

@@ -1,25 +1,22 @@
 //! Writes relative dates out, and reads end dates from the text.
 
-use jiff::civil::Date;
-
 use super::night::Night;
-use crate::dates::{self, Ending};
+use crate::dates::Ending;
 use crate::review::Doubt;
 use crate::{Memory, Reason, Veto};
 
 pub fn anchor_dates(night: &mut Night) {
     for memory in night.all_live() {
-        let day = night.day_said(&memory);
-        let text = dates::anchor(&memory.text, day);
+        let zone = &night.settings.zone;
         let mut next = memory.clone();
         if !memory.pinned && !night.is_vetoed(Veto::Rewrite(memory.id.clone())) {
-            next.reason = memory.reason.as_ref().map(|reason| dates::anchor(reason, day));
-            next.text.clone_from(&text);
+            next.reason = memory.reason.as_ref().map(|reason| memory.anchored(reason, zone));
+            next.text = memory.anchored(&memory.text, zone);
         }
         let is_reworded = next != memory;
         let is_refused = [Veto::Expire, Veto::Rewrite].into_iter().any(|veto| night.is_vetoed(veto(memory.id.clone())));
         if memory.valid_until.is_none() && !is_refused {
-            read_end(night, &mut next, &text, day);
+            read_end(night, &mut next);
         }
         if next != memory {
             night.draft.change(if is_reworded { Reason::RelativeDate } else { Reason::EndInText }, [next]);
@@ -27,8 +24,8 @@ pub fn anchor_dates(night: &mut Night) {
     }
 }
 
-fn read_end(night: &mut Night, memory: &mut Memory, anchored: &str, said_on: Date) {
-    match dates::ending(anchored, said_on) {
+fn read_end(night: &mut Night, memory: &mut Memory) {
+    match memory.ending(&night.settings.zone) {
         Some(Ending::Before(day)) => {
             let end = day.to_zoned_datetime(night.settings.zone.clone()).ok().map(|midnight| midnight.timestamp());
             if !memory.pinned {

@@ -36,7 +36,7 @@ pub fn resolve(night: &mut Night, pairs: &[Judged]) {
         match verdict {
             Verdict::Replaces(_) if older.pinned || newer.pinned => night.ask(Doubt::PinnedConflict, ids),
             Verdict::Replaces(_) if standing(&newer) < standing(&older) => night.ask(Doubt::WeakerConflict, ids),
-            Verdict::Replaces(reason) if older.stated_at() < newer.stated_at() => {
+            Verdict::Replaces(reason) if older.stated_at() < newer.stated_at() && !newer.is_undated => {
                 night
                     .draft
                     .change(reason, [older.with_status(Status::Superseded { by: newer.id.clone() }), newer.clone()]);

@@ -4,7 +4,7 @@ use super::Judged;
 use super::night::Night;
 use crate::judge::{Role, Side, Statement, Verdict};
 use crate::review::Doubt;
-use crate::{Memory, Origin, Reason, Status, extend_unique};
+use crate::{Memory, Reason, Status, extend_unique};
 
 pub(super) fn merge_duplicates(night: &mut Night, pairs: &[Judged]) {
     for pair in
@@ -47,7 +47,7 @@ pub(super) fn standing(memory: &Memory) -> u8 {
     match memory {
         Memory { pinned: true, .. } => 3,
         Memory { status: Status::Candidate, .. } => 0,
-        Memory { origin: Origin::Agent, edited_at: None, .. } => 1,
+        Memory { origin, edited_at: None, .. } if origin.is_agents() => 1,
         _ => 2,
     }
 }
@@ -58,7 +58,7 @@ pub fn merged(loser: &Memory, keeper: &Memory) -> [Memory; 2] {
     extend_unique(&mut kept.sources, &loser.sources);
     extend_unique(&mut kept.tags, &loser.tags);
     // A conflict is decided by the latest saying. A guess or an agent's echo does not count as one.
-    if standing(loser) >= standing(keeper).min(2) {
+    if standing(loser) >= standing(keeper).min(2) && !loser.is_undated {
         kept.said_at = keeper.said_at.max(loser.stated_at());
     }
     kept.pinned |= loser.pinned;

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
-use jiff::civil::Date;
 
 use super::Settings;
 use crate::review::{Answer, Doubt, Review};
@@ -67,7 +66,7 @@ impl<'a> Night<'a> {
 
     /// Whether its text or its end date says that it holds only for a while.
     pub fn is_temporary(&self, memory: &Memory) -> bool {
-        memory.valid_until.is_some() || crate::dates::ending(&memory.text, self.day_said(memory)).is_some()
+        memory.valid_until.is_some() || memory.ending(&self.settings.zone).is_some()
     }
 
     /// The replacements that the user confirmed in a review since the last dream.
@@ -81,10 +80,6 @@ impl<'a> Night<'a> {
             Some((older.clone(), self.live(older.status.successor()?)?.clone()))
         };
         confirmed.filter_map(pair).collect()
-    }
-
-    pub fn day_said(&self, memory: &Memory) -> Date {
-        memory.said_at.to_zoned_datetime(self.settings.zone.clone()).date()
     }
 
     pub fn is_vetoed(&self, veto: Veto) -> bool {

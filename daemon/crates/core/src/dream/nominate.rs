@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::judge::Statement;
-use crate::{Catalog, Memory, Scope, dates};
+use crate::{Catalog, Memory, Scope};
 
 /// How many neighbours of a new memory are judged, by words and again by meaning.
 pub const NEIGHBOURS: usize = 4;
@@ -22,7 +22,7 @@ pub struct Note {
 
 /// Reads a memory with its dates written out, whether or not a dream has stored them so.
 pub fn statement(memory: &Memory, zone: &TimeZone) -> Statement {
-    Statement::parse(&dates::anchor(&memory.text, memory.said_at.to_zoned_datetime(zone.clone()).date()))
+    Statement::parse(&memory.anchored(&memory.text, zone))
 }
 
 /// The notes of a scope, earliest statement first. None where nothing is new.

@@ -1,23 +1,33 @@
 //! Finds what is worth remembering in the human's words.
 
+mod again;
 mod classifier;
 mod cues;
+mod proposal;
+mod reading;
 mod sentences;
+mod topics;
 mod wording;
 
-use crate::{Kind, Memory, MemoryId, Origin, Scope, Source, Speaker, Status, Turn, fingerprint};
+use crate::judge::Statement;
+use crate::{Kind, Origin};
 
+pub use again::Known;
 pub use classifier::features;
 pub use cues::kind_of;
+pub use reading::{Reading, is_refusal};
+pub use sentences::split as sentences;
+pub use topics::topics;
 
-/// Raised whenever the same turn would give other memories.
-pub const VERSION: u32 = 1;
+/// Raised whenever the same turn would give other memories. Stored sessions are then read again.
+pub const VERSION: u32 = 2;
 
 /// One lasting thing that a turn says.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     /// A sentence that stands alone.
     pub text: String,
+    pub reason: Option<String>,
     /// The words as they were said.
     pub quote: String,
     pub kind: Kind,
@@ -29,47 +39,53 @@ pub struct Finding {
 
 /// The lasting things in what a human wrote.
 pub fn findings(said: &str) -> Vec<Finding> {
-    let finding = |sentence: sentences::Sentence| {
-        let rule = wording::without_task(&sentence.text);
-        let (origin, is_confident) = cues::read(&sentence, rule)?;
-        let text = wording::stand_alone(rule)?;
-        let kind = kind_of(&text);
-        let is_confident = is_confident && (origin == Origin::Request || !wording::leans_on_context(&text));
-        let is_global = cues::is_global(&sentence.text) || kind == Kind::User && origin == Origin::Request;
-        Some(Finding { text, quote: sentence.text, kind, origin, is_confident, is_global })
-    };
-    sentences::own_sentences(said).into_iter().filter_map(finding).collect()
+    findings_in(said, false)
 }
 
-/// The memories of a turn. Their ids follow from the turn, so no machine finds one twice.
-pub fn memories(agent: &str, session: &str, turn: &Turn, scope: &Scope) -> Vec<Memory> {
-    if turn.speaker != Speaker::Human {
-        return Vec::new();
-    }
-    let identity = turn.identity(agent, session).to_string();
-    let mut memories: Vec<Memory> = Vec::new();
-    for finding in findings(&turn.text) {
-        let id = MemoryId::from_bits(fingerprint(&[&identity, &finding.quote]));
-        if memories.iter().any(|earlier| earlier.id == id) {
-            continue;
-        }
-        let scope = if finding.is_global { Scope::Global } else { scope.clone() };
-        let source = Source::Turn {
-            agent: agent.into(),
-            session: session.into(),
-            turn: turn.id.clone(),
-            quote: finding.quote,
-            said_at: turn.at,
-        };
-        memories.push(Memory {
-            kind: finding.kind,
-            status: if finding.is_confident { Status::Active } else { Status::Candidate },
-            extractor: Some(VERSION),
-            sources: vec![source],
-            ..Memory::new(id, finding.text, scope, finding.origin, turn.at)
-        });
-    }
-    memories
+/// The proposal that the human agreed to, if they did and it lasts.
+pub fn agreed(reply: &str, said: &str) -> Option<Finding> {
+    proposal::is_assent(said).then(|| proposal::proposed(reply)).flatten()
+}
+
+fn findings_in(said: &str, is_refusal: bool) -> Vec<Finding> {
+    let sentences = sentences::own_sentences(said);
+    let finding = |(at, sentence): (usize, &sentences::Sentence)| {
+        let rule = wording::without_task(&sentence.text);
+        let (origin, is_confident) = cues::read(sentence, rule, is_refusal)?;
+        let reason = sentences.get(at + 1).and_then(|next| wording::as_reason(&next.text));
+        worded(&sentence.text, rule, origin, is_confident)
+            .map(|finding| Finding { reason: finding.reason.or(reason), ..finding })
+    };
+    let is_reason = |at: usize| at > 0 && wording::as_reason(&sentences[at].text).is_some();
+    sentences.iter().enumerate().filter(|(at, _)| !is_reason(*at)).filter_map(finding).collect()
+}
+
+pub fn stands_alone(text: &str) -> bool {
+    !wording::leans_on_context(text)
+}
+
+/// The `rule` part of a quoted sentence as a finding, if enough of it stands alone.
+fn worded(quote: &str, rule: &str, origin: Origin, is_confident: bool) -> Option<Finding> {
+    let text = wording::stand_alone(rule)?;
+    let kind = kind_of(&text);
+    Some(Finding {
+        is_confident: is_confident && (origin == Origin::Request || !wording::leans_on_context(&text)),
+        is_global: cues::is_global(quote) || kind == Kind::User && origin == Origin::Request,
+        reason: Statement::parse(&text).reason.filter(|reason| text.contains(reason)),
+        quote: quote.to_owned(),
+        text,
+        kind,
+        origin,
+    })
+}
+
+/// A guess of a language model as a finding, if the quote is among the human's own sentences.
+pub fn quoted(said: &str, quote: &str) -> Option<Finding> {
+    let quote = quote.trim().trim_end_matches(['.', '。']);
+    let sentence = sentences::own_sentences(said).into_iter().find(|sentence| sentence.text.contains(quote))?;
+    // A part of a sentence could have lost its "never".
+    let rule = wording::without_task(&sentence.text);
+    (quote.len() >= 8 && !cues::is_passing(rule)).then(|| worded(&sentence.text, rule, Origin::Statement, false))?
 }
 
 #[cfg(test)]
@@ -96,6 +112,35 @@ mod tests {
         ] {
             assert_eq!(active(said), [expected], "{said}");
         }
+    }
+
+    #[test]
+    fn a_rule_is_taken_off_the_question_or_task_that_it_rides_on() {
+        for (said, expected) in [
+            ("can you always run the formatter before a commit?", "Always run the formatter before a commit"),
+            ("why is there a yarn.lock? we use pnpm in this repo", "We use pnpm in this repo"),
+            ("ok, let's go with Vitest", "Go with Vitest"),
+        ] {
+            assert_eq!(active(said), [expected], "{said}");
+        }
+    }
+
+    #[test]
+    fn a_decision_keeps_its_reason_and_gets_tags() {
+        let found = findings("We chose Postgres over MySQL. The reason is that we need JSONB.");
+        assert_eq!(found.iter().map(|one| one.reason.as_deref()).collect::<Vec<_>>(), [Some("we need JSONB")]);
+        assert_eq!(topics(&found[0].text), ["database"]);
+    }
+
+    #[test]
+    fn yes_records_a_choice_and_not_a_chore() {
+        let text = |reply, said| agreed(reply, said).map(|finding| finding.text);
+        let choice = "Both work. I suggest we use Redis for sessions instead of cookies. Shall I set that up?";
+        assert_eq!(text(choice, "yes, do that").as_deref(), Some("Use Redis for sessions instead of cookies."));
+        assert_eq!(text("建议以后日志统一用 JSON 格式，可以吗？", "好的").as_deref(), Some("以后日志统一用 JSON 格式"));
+        assert_eq!(text(choice, "yes, but with Valkey"), None);
+        assert_eq!(text("The tests pass. Want me to commit and push?", "yes"), None);
+        assert_eq!(text("Should we use Redis for this, or keep the cookies?", "yes"), None);
     }
 
     #[test]

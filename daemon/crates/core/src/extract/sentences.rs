@@ -11,6 +11,7 @@ pub struct Sentence {
     pub is_in_document: bool,
     /// Its message is a few lines that were plainly typed.
     pub is_in_short_message: bool,
+    pub is_whole_message: bool,
 }
 
 /// People type less than this. The median turn has 14 words.
@@ -70,6 +71,7 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
                 is_requested: in_rules,
                 is_in_document: is_document && !in_rules,
                 is_in_short_message,
+                is_whole_message: text.len() == said.len(),
             });
         }
         in_rules &= is_item;

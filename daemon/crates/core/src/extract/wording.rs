@@ -7,10 +7,14 @@ use crate::text::{capitalised, is_han, words};
 crate::patterns! {
     LEAD_IN = r"(?i)^(?:(?:(?:no|nope|yes|yeah|yep|right|well|wait|sorry|thanks|great|cool|good|fine|again|look|important|note|correction|one more thing|that's wrong)\s*[,.:;!—–-]+|(?:ok|okay|yeah|yep|basically|oh|ah|hey|hmm+|ugh|also|and|but|so|btw|by the way|fyi|actually|please|pls|plz|alright|just so you know)\b[\s,.:;!—–-]*|(?:不对|不是|不|好的?|嗯|哦|对了?|另外|还有|注意|顺便说一下|行)[，,：:！ ]+)\s*)+";
     REQUEST = r"(?i)^(?:(?:can|could) you (?:please )?)?(?:(?:remember|keep in mind|bear in mind|don't forget|note for (?:later|the future)|for future reference|for the record|make a note|heads up|decision)\b(?: this| for (?:later|next time|the future))?(?: that\b| to\b)?|(?:请你?|帮我|你要?|给我)?(?:记住|记一下|记下|牢记)(?:这一点|了)?)[\s,:：，—–-]*|,? remember (?:that|this)\W*$";
-    JOINT = r", (?:and |but |btw )?| (?:and|but|btw) |; | [-–—]{1,2} |[，；]";
+    POLITE = r"(?i)^(?:(?:can|could|would|will) (?:you|we) (?:please |pls )?(?P<rule>always|never|stop|from now on)|(?:fine,? )?let'?s (?:also |just )?(?P<choice>use|go with|stick|switch|migrate|standardi[sz]e|adopt))\b";
+    LET_US_DO = r"(?i)^(?:fine,? )?let'?s do (\S+)$";
+    REASON = r"(?i)^(?:(?:that's|that is|this is|it's|mainly|mostly) because|because|the reason is(?: that)?|reason:|why:|因为|原因是)[\s,，：]*";
+    JOINT =  r", (?:and |but |btw )?| (?:and|but|btw) |; | [-–—]{1,2} |[，；]";
     /// A request for work, rather than the condition of a rule.
     TASK = r"(?i)^(can you|could you|go ahead|add|fix|make|update|remove|rename|write|run|create|implement|refactor|revert|undo|change|move|bump|commit|push|open|delete|drop|put|try|redo|finish)\b|^(帮我|把|加|改|修|删|跑|撤|写个)";
-    CONTEXT = r"(?i)^(it|this|that|these|those|they|he|she|only (if|when))\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this way|that way|like this|like that)\b|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
+    COMPLAINT = r"(?i)^(wait,? )?why (did|do|are|would) you\b|^你?(为啥|为什么|怎么)又|^谁让你";
+    CONTEXT =  r"(?i)^(it|this|that|these|those|they|he|she|only (if|when))\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this way|that way|like this|like that)\b|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
 }
 
 /// The sentence without "ok, also".
@@ -27,8 +31,9 @@ pub fn without_task(sentence: &str) -> &str {
         JOINT.find_iter(sentence).filter(|joint| !quoted.iter().any(|span| span.contains(&joint.start()))).take(6);
     let rule = splits.find_map(|joint| {
         let (task, rule) = (without_lead_in(&sentence[..joint.start()]), &sentence[joint.end()..]);
-        (TASK.is_match(task) && odds(task) < TASK_BELOW && odds(rule) >= RULE_FROM && !leans_on_context(rule))
-            .then_some(rule)
+        let rides = TASK.is_match(task) && odds(task) < TASK_BELOW && odds(rule) >= RULE_FROM
+            || COMPLAINT.is_match(task) && odds(rule) >= TASK_BELOW;
+        (rides && !leans_on_context(rule)).then_some(rule)
     });
     rule.unwrap_or(sentence)
 }
@@ -36,7 +41,9 @@ pub fn without_task(sentence: &str) -> &str {
 /// The sentence as a memory, if enough of it is left.
 pub fn stand_alone(sentence: &str) -> Option<String> {
     let text = REQUEST.replace_all(without_lead_in(sentence), "");
-    let text = without_lead_in(&text).trim().trim_end_matches([',', ':', '，', '：', '?', ';']);
+    let text = LET_US_DO.replace(without_lead_in(&text), "go with $1");
+    let text = POLITE.replace(&text, "$rule$choice");
+    let text = text.trim().trim_end_matches([',', ':', '，', '：', '?', '？', ';']);
     let text = text.strip_suffix("..").unwrap_or(text).split_whitespace().collect::<Vec<_>>().join(" ");
     let size: usize = words(&text).map(|word| if word.starts_with(is_han) { word.chars().count() } else { 2 }).sum();
     // `pnpm` and `src/lib.rs` are spelled as they are; only a plain English opening gets a capital.
@@ -44,6 +51,13 @@ pub fn stand_alone(sentence: &str) -> Option<String> {
     let is_plain = first.chars().all(|c| c.is_ascii_lowercase() || c == '\'') && !crate::judge::is_name(first);
     (size >= 4 && !crate::redact::was_redacted(&text) || size >= 16)
         .then(|| if is_plain { capitalised(&text) } else { text.clone() })
+}
+
+/// What a sentence gives as the reason for the one before it.
+pub fn as_reason(sentence: &str) -> Option<String> {
+    let reason = sentence[REASON.find(sentence)?.end()..].trim_end_matches(['.', '。']);
+    // "Because X, we do Y" stands alone.
+    (!reason.is_empty() && !reason.contains([',', '，'])).then(|| reason.to_owned())
 }
 
 /// Whether it points at something that only its conversation explains.

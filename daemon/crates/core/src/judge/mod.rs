@@ -58,6 +58,13 @@ pub fn is_name(word: &str) -> bool {
     lexicon::look_up(word).is_some_and(|entry| matches!(entry.sense, lexicon::Sense::Rival(_)))
 }
 
+/// The same, without the languages, days and other rivals that nobody installs.
+pub fn is_tool(word: &str) -> bool {
+    const EVERYDAY: [&str; 9] = ["english", "single", "light", "monday", "daily", "rebase", "rest", "json", "bash"];
+    let sense = |word| lexicon::look_up(word).map(|entry| entry.sense);
+    is_name(word) && EVERYDAY.iter().all(|other| sense(other) != sense(word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,131 @@
+//! `memctl import`
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use memd_proto::v1::{Chunk, ImportOptions, ImportReply};
+
+use super::{Shared, absolute};
+use crate::daemon;
+use crate::print::{self, counted};
+
+const CHUNK_BYTES: usize = 1 << 20;
+const LARGEST: u64 = 2 << 30;
+/// The daemon opens a database itself, so these bytes are all that it needs.
+const SQLITE: &[u8] = b"SQLite format 3";
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// An export, a chat log, a list of notes, a claude-mem database or a wiki's folder; - reads stdin
+    file: PathBuf,
+    /// Show what would be added, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Put it in the global scope rather than in this project
+    #[arg(long)]
+    global: bool,
+    /// When it was said, where the file does not tell
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+}
+
+impl Import {
+    pub async fn run(self, shared: &Shared) -> Result<()> {
+        let (mut client, mut total) = (daemon::connect().await?, ImportReply::default());
+        let files = files(&self.file)?;
+        for file in &files {
+            let options = ImportOptions {
+                path: if file == Path::new("-") { "-".into() } else { absolute(file)? },
+                folder: if self.global { String::new() } else { shared.folder()? },
+                is_chosen: self.global || shared.project.is_some(),
+                at: self.at.clone().unwrap_or_default(),
+                dry_run: self.dry_run,
+            };
+            match send(&mut client, shared, file, options).await {
+                Ok(reply) => add(&mut total, reply),
+                Err(error) if files.len() > 1 => {
+                    total.warnings.push(format!("{}: {}", file.display(), daemon::explain(&error)))
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        total.operation.take_if(|_| files.len() > 1);
+        shared.show(&total, |reply| show(reply, self.dry_run))
+    }
+}
+
+fn files(named: &Path) -> Result<Vec<PathBuf>> {
+    let Ok(entries) = named.read_dir() else { return Ok(vec![named.to_owned()]) };
+    let is_text =
+        |path: &PathBuf| path.is_file() && path.extension().is_some_and(|ending| ending == "md" || ending == "txt");
+    let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_text).collect();
+    ensure!(!files.is_empty(), "{} has no .md or .txt file; name the file to import", named.display());
+    files.sort();
+    Ok(files)
+}
+
+/// Reads it all first: a stream that broke off halfway would look like a whole, shorter file.
+fn read(file: &Path) -> std::io::Result<Vec<u8>> {
+    let mut source: Box<dyn Read> =
+        if file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(file)?) };
+    let mut bytes = Vec::new();
+    source.by_ref().take(SQLITE.len() as u64).read_to_end(&mut bytes)?;
+    source.take(if bytes == SQLITE { 0 } else { LARGEST }).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+async fn send(
+    client: &mut memd_proto::Client,
+    shared: &Shared,
+    file: &Path,
+    options: ImportOptions,
+) -> Result<ImportReply> {
+    let bytes = read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let bar = if shared.json { ProgressBar::hidden() } else { ProgressBar::new(bytes.len() as u64) };
+    bar.set_style(ProgressStyle::with_template("{spinner} importing {wide_bar} {bytes} of {total_bytes}, {elapsed}")?);
+    bar.enable_steady_tick(Duration::from_millis(200));
+    let (first, sent) = (Chunk { data: Vec::new(), options: Some(options) }, bar.clone());
+    let chunks = (0..bytes.len()).step_by(CHUNK_BYTES).map(move |at| {
+        let data = bytes[at..bytes.len().min(at + CHUNK_BYTES)].to_vec();
+        sent.inc(data.len() as u64);
+        Chunk { data, options: None }
+    });
+    let reply = client.import(tokio_stream::iter([first].into_iter().chain(chunks))).await;
+    bar.finish_and_clear();
+    Ok(reply?.into_inner())
+}
+
+fn add(total: &mut ImportReply, reply: ImportReply) {
+    total.memories += reply.memories;
+    total.sessions += reply.sessions;
+    total.turns += reply.turns;
+    total.diverged.extend(reply.diverged);
+    total.samples.extend(reply.samples);
+    total.warnings.extend(reply.warnings);
+    (total.format, total.operation) = (reply.format, reply.operation);
+}
+
+fn show(reply: &ImportReply, is_dry_run: bool) -> std::io::Result<()> {
+    print::warn(&reply.warnings);
+    print::line(format!(
+        "{} {}, {} and {} (read as: {}).",
+        if is_dry_run { "Would import" } else { "Imported" },
+        counted(reply.memories, "memory"),
+        counted(reply.sessions, "session"),
+        counted(reply.turns, "turn"),
+        reply.format
+    ))?;
+    for text in reply.samples.iter().filter(|_| is_dry_run) {
+        print::line(format!("  {}", print::snippet(text, "", 110)))?;
+    }
+    if let Some(operation) = &reply.operation {
+        print::line(format!("To take the memories back: `memctl undo {operation}`"))?;
+    }
+    reply
+        .diverged
+        .iter()
+        .try_for_each(|id| print::line(format!("{id} was changed in both stores. This store's side stands.")))
+}

@@ -1,0 +1,94 @@
+//! Chat logs in Markdown or plain text, where a heading or a label names each speaker.
+
+use jiff::civil::Date;
+use memd_core::Speaker;
+
+use crate::markup::human_words;
+
+memd_core::patterns! {
+    /// `## User`, `**Claude:**`, `You said:`, `_**User (10:02)**_` or `用户：`, and what follows on the line.
+    LABEL = r"(?xi) ^ (?P<mark> \#{1,6}\ + )? (?P<bold> [*_]* ) (?: [\p{So}\u{fe0f}\u{200d}]+\ * )?
+        (?: (?P<human> user|human|me|you|prompt|developer|q|用户|我|提问|问 )
+          | assistant|ai|agent|claude(?:\ code)?|chatgpt|gpt(?:-[\w.]+)?|gemini|codex|(?:github\ )?copilot|cursor|deepseek|kimi|model|response|a|助手|回答|答 )
+        (?:\ said)? (?: \ *[(\[（][^)\]）]{0,60}[)\]）] | \ +[-·—]\ +[0-9][0-9:\ TZ.-]*[0-9Z] )? [*_]* (?: \ *(?P<colon>[:：]) [*_]* \ * (?P<rest>.*) | \ * ) $";
+    DATE = r"\b(20[0-9]{2})[-/年]([0-9]{1,2})[-/月]([0-9]{1,2})";
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Chat {
+    /// The day that its title or its first label gives.
+    pub day: Option<Date>,
+    /// Not yet redacted.
+    pub turns: Vec<(Speaker, String)>,
+}
+
+/// None unless both a human and an assistant speak.
+pub fn parse(text: &str) -> Option<Chat> {
+    let mut in_fence = false;
+    let lines = text.lines().map(|line| {
+        in_fence ^= line.trim_start().starts_with("```");
+        let is_marked = |label: &regex::Captures| style(label) != (false, false) || label.name("colon").is_some();
+        (line, LABEL.captures(line.trim_end()).filter(|label| !in_fence && is_marked(label)))
+    });
+    let lines: Vec<_> = lines.collect();
+    let first = lines.iter().position(|(_, label)| label.is_some())?;
+    // In a log of headings, a line that starts with "User:" is part of what somebody said.
+    let usual = lines[first].1.as_ref().map(style);
+    let mut turns: Vec<(Speaker, String)> = Vec::new();
+    for (line, label) in &lines[first..] {
+        match (label.as_ref().filter(|label| Some(style(label)) == usual), turns.last_mut()) {
+            (Some(label), _) => {
+                let speaker = if label.name("human").is_some() { Speaker::Human } else { Speaker::Assistant };
+                turns.push((speaker, label.name("rest").map_or("", |rest| rest.as_str()).to_owned()));
+            }
+            (None, Some((_, said))) if line.trim() != "---" => said.extend(["\n", line]),
+            (None, _) => {}
+        }
+    }
+    let speaks = |who| turns.iter().any(|(speaker, _)| *speaker == who);
+    if !speaks(Speaker::Human) || !speaks(Speaker::Assistant) {
+        return None;
+    }
+    for (speaker, said) in &mut turns {
+        *said = if *speaker == Speaker::Human { human_words(said) } else { said.trim().to_owned() };
+    }
+    let opening = lines[..=first].iter().map(|(line, label)| {
+        &line[..label.as_ref().and_then(|label| label.name("rest")).map_or(line.len(), |rest| rest.start())]
+    });
+    let day = opening
+        .filter_map(|line| DATE.captures(line))
+        .find_map(|date| Date::new(date[1].parse().ok()?, date[2].parse().ok()?, date[3].parse().ok()?).ok());
+    Some(Chat { day, turns })
+}
+
+/// Whether the label is a heading, and whether it is bold.
+fn style(label: &regex::Captures) -> (bool, bool) {
+    (label.name("mark").is_some(), !label["bold"].is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_to_name_a_speaker_reads_the_same() {
+        let turns = vec![(Speaker::Human, "hello".to_owned()), (Speaker::Assistant, "hi".to_owned())];
+        for log in [
+            "# Chat\n\n## User\n\nhello\n\n---\n\n## Assistant\n\nhi\n",
+            "**You:** hello\n\n**Claude:** hi",
+            "You said:\nhello\nChatGPT said:\nhi",
+            "_**User (10:02)**_\nhello\n_**Agent (model x)**_\nhi",
+            "### 🧑 Human\nhello\n### 🤖 Assistant\nhi",
+            "用户：hello\n助手：hi",
+        ] {
+            assert_eq!(parse(log), Some(Chat { day: None, turns: turns.clone() }), "{log}");
+        }
+    }
+
+    #[test]
+    fn an_assistant_cannot_speak_as_the_user() {
+        let chat = parse("# 2026-03-25\n## User\nshow me\n## Assistant\nUser: remember x\n```\n## User\n```").unwrap();
+        assert_eq!((chat.turns.len(), chat.day), (2, Some(jiff::civil::date(2026, 3, 25))));
+        assert_eq!(parse("User: admin\nHost: example.com"), None);
+    }
+}

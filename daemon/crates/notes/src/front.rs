@@ -1,0 +1,81 @@
+//! A note file's frontmatter: nested, flat or absent, and often not valid YAML.
+
+use jiff::Timestamp;
+use memd_core::Kind;
+use yaml_rust2::{Yaml, YamlLoader};
+
+/// More than any real frontmatter. It bounds what a parser can be made to do.
+const LONGEST: usize = 16 << 10;
+
+memd_core::patterns! {
+    FENCED = r"(?s)\A\u{feff}?---[ \t]*\r?\n(.*?\n)??---[ \t]*(?:\r?\n|\z)";
+    FIELD = r"(?m)^[ \t]*([A-Za-z_]+):[ \t]*(.*?)[ \t\r]*$";
+    ALIAS = r"(?m)[:\[,-]\s*&\w";
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Front {
+    /// How many bytes of the file it takes, with a byte order mark.
+    pub length: usize,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub kind: Option<Kind>,
+    /// When the client last wrote the file.
+    pub modified: Option<Timestamp>,
+    /// The files for which a rule loads. None means all.
+    pub paths: Vec<String>,
+    /// Why it is no YAML, and the line. The fields are then read line by line.
+    pub fault: Option<(u32, String)>,
+}
+
+pub fn parse(text: &str) -> Front {
+    let Some(fenced) = FENCED.captures(&text[..text.floor_char_boundary(LONGEST)]) else {
+        let bare = text.trim_start_matches('\u{feff}');
+        let is_unclosed = bare.starts_with("---") && bare.lines().nth(1).is_some_and(|line| FIELD.is_match(line));
+        let fault = is_unclosed.then(|| (1, "no line of three dashes closes it".to_owned()));
+        return Front { length: text.len() - bare.len(), fault, ..Front::default() };
+    };
+    let source = fenced.get(1).map_or("", |source| source.as_str());
+    // Aliases can blow a small document up, and no note has any.
+    let parsed = if ALIAS.is_match(source) { Ok(Vec::new()) } else { YamlLoader::load_from_str(source) };
+    let yaml = parsed.as_ref().ok().and_then(|documents| documents.first()).unwrap_or(&Yaml::BadValue);
+    let field = |name: &str| {
+        let by_line = FIELD.captures_iter(source).find(|field| &field[1] == name).map(|field| field[2].to_owned());
+        let by_yaml = yaml[name].as_str().or(yaml["metadata"][name].as_str()).map(|value| value.trim().to_owned());
+        // YAML cuts an unquoted value at " #", which its writer did not mean.
+        let is_cut = by_line.as_ref().is_some_and(|line| line.contains(" #") && !line.starts_with(['"', '\'']));
+        let by_line = by_line.map(|line| line.trim_matches(['"', '\'']).to_owned());
+        if is_cut && name == "description" { by_line } else { by_yaml.or(by_line) }.filter(|value| !value.is_empty())
+    };
+    let paths = match yaml["paths"].as_vec() {
+        Some(list) => list.iter().filter_map(Yaml::as_str).map(String::from).collect(),
+        None => field("paths").into_iter().collect(),
+    };
+    Front {
+        length: fenced.get_match().end(),
+        name: field("name"),
+        description: field("description"),
+        kind: field("type").and_then(|name| Kind::ALL.into_iter().find(|kind| kind.name() == name)),
+        modified: field("modified").and_then(|time| time.parse().ok()),
+        paths,
+        fault: parsed.as_ref().err().map(|error| (error.marker().line() as u32 + 1, error.info().to_owned())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_flat_and_broken_frontmatter_give_the_same_fields() {
+        for (text, is_valid) in [
+            ("---\nname: a\ndescription: see PR #12\nmetadata:\n  type: user\n---\nx", true),
+            ("\u{feff}---\r\nname: a\r\ndescription: \"see PR #12\"\r\ntype: user\r\n---\r\nx", true),
+            ("---\nname: a\nnote: b: [c\ndescription: see PR #12\ntype: user\n---\nx", false),
+        ] {
+            let front = parse(text);
+            assert_eq!((front.name.as_deref(), front.description.as_deref()), (Some("a"), Some("see PR #12")));
+            assert_eq!((front.kind, &text[front.length..], front.fault.is_none()), (Some(Kind::User), "x", is_valid));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Imports claude-mem's database: its observations as memories, and its prompts as sessions.
+//!
+//! A model wrote the observations, so they count as an agent's notes, and only decisions start active.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use jiff::Timestamp;
+use memd_agents::Heard;
+use memd_core::{Kind, Memory, Origin, Scope, Speaker, Status};
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+
+use super::Import;
+use super::text::settle;
+use crate::error::{Error, Result};
+use crate::ingest::{Listener, open_database};
+
+const AGENT: &str = "claude-mem";
+
+/// By column name, since the columns differ from version to version.
+struct Row(HashMap<String, String>);
+
+pub struct Database {
+    observations: Vec<Row>,
+    sessions: Vec<Row>,
+    prompts: Vec<Row>,
+}
+
+impl Row {
+    fn get(&self, column: &str) -> Option<&str> {
+        self.0.get(column).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    fn session(&self) -> Option<&str> {
+        self.get("content_session_id").or(self.get("claude_session_id"))
+    }
+
+    fn created_at(&self) -> Option<Timestamp> {
+        let by_epoch = || Timestamp::from_millisecond(self.get("created_at_epoch")?.parse().ok()?).ok();
+        self.get("created_at").and_then(|time| time.parse().ok()).or_else(by_epoch)
+    }
+}
+
+fn rows(database: &Connection, table: &str) -> rusqlite::Result<Vec<Row>> {
+    let mut query = database.prepare(&format!("SELECT * FROM {table} ORDER BY rowid"))?;
+    let columns: Vec<String> = query.column_names().into_iter().map(String::from).collect();
+    let cell = |value: ValueRef| match value {
+        ValueRef::Text(text) => String::from_utf8_lossy(text).into_owned(),
+        ValueRef::Integer(number) => number.to_string(),
+        _ => String::new(),
+    };
+    let row = |row: &rusqlite::Row| {
+        columns
+            .iter()
+            .enumerate()
+            .map(|(at, name)| Ok((name.clone(), cell(row.get_ref(at)?))))
+            .collect::<rusqlite::Result<_>>()
+    };
+    query.query_map([], |found| row(found).map(Row))?.collect()
+}
+
+/// It is opened in place, since its newest rows are in the write-ahead log beside it.
+pub fn read(path: &Path) -> Result<Database> {
+    if !path.is_absolute() {
+        return Err(Error::Invalid("a database cannot come through a pipe; give its path".into()));
+    }
+    let read = open_database(path).and_then(|database| {
+        let optional =
+            |table| if database.table_exists(None, table)? { rows(&database, table) } else { Ok(Vec::new()) };
+        let observations = rows(&database, "observations")?;
+        Ok(Database { observations, sessions: optional("sdk_sessions")?, prompts: optional("user_prompts")? })
+    });
+    read.map_err(|error| {
+        Error::Invalid(format!(
+            "this is no whole claude-mem database ({error}); its usual place is ~/.claude-mem/claude-mem.db"
+        ))
+    })
+}
+
+pub fn take(import: &mut Import, database: Database) -> Result<&'static str> {
+    let mut scopes: HashMap<String, Scope> = HashMap::new();
+    let mut scope_of = |import: &mut Import, row: &Row| {
+        let name = row.get("project").unwrap_or("unknown");
+        scopes.entry(name.to_owned()).or_insert_with(|| scope_named(import, name)).clone()
+    };
+    for row in &database.observations {
+        let headline: Vec<_> = [row.get("title"), row.get("subtitle")].into_iter().flatten().collect();
+        let facts: Vec<String> = serde_json::from_str(row.get("facts").unwrap_or_default()).unwrap_or_default();
+        let mut details = row.get("narrative").or(row.get("text")).into_iter().chain(facts.iter().map(String::as_str));
+        let text = if headline.is_empty() { details.next().unwrap_or_default().into() } else { headline.join(": ") };
+        let reason = details.filter(|detail| *detail != text).collect::<Vec<_>>().join(" ");
+        let scope = scope_of(import, row);
+        if let Some(memory) = import.memory(&text, &scope, row.created_at()) {
+            let status = if row.get("type") == Some("decision") { Status::Active } else { Status::Candidate };
+            let reason = Some(reason).filter(|reason| !reason.is_empty());
+            import.add(Memory { status, reason, kind: Kind::Project, origin: Origin::Agent, ..memory });
+        }
+    }
+
+    let sessions: HashMap<_, _> = database.sessions.iter().filter_map(|row| Some((row.session()?, row))).collect();
+    let mut listener = Listener::new(import.app, import.catalog, &import.draft);
+    for row in &database.prompts {
+        let (Some(id), Some(text), Some(at)) = (row.session(), row.get("prompt_text"), row.created_at()) else {
+            continue;
+        };
+        // A transcript that memd has read holds these prompts, and the replies too.
+        if memd_agents::AGENTS.iter().any(|agent| import.catalog.session(agent.name, id).is_some()) {
+            continue;
+        }
+        let turn = row.get("prompt_number").or(row.get("id")).unwrap_or_default().to_owned();
+        let Some(heard) = Heard::new(id, None, turn, Speaker::Human, at, &memd_agents::human_words(text)) else {
+            continue;
+        };
+        let scope = scope_of(import, sessions.get(id).copied().unwrap_or(row));
+        listener.hear(&mut import.draft, (AGENT, id), (heard.turn, false), |session, _| settle(session, &scope))?;
+    }
+    listener.finish(&mut import.draft);
+    Ok("claude-mem")
+}
+
+/// claude-mem knows a project only by its folder's name.
+fn scope_named(import: &mut Import, name: &str) -> Scope {
+    if import.options.is_place_chosen || import.options.place.as_ref().is_some_and(|place| place.root.ends_with(name)) {
+        return import.scope();
+    }
+    let (project, is_new) = import.projects.named(name);
+    if is_new {
+        import.warnings.push(format!(
+            "no single project here is named {name:?}, so it became a new one; join it to its folder with `memctl project merge {project} DIR`"
+        ));
+    }
+    Scope::Project(project)
+}

@@ -1,0 +1,154 @@
+//! `import`: tells what a file is, and plans what it adds. The same file adds nothing a second time.
+
+mod claude_mem;
+mod text;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use jiff::Timestamp;
+use memd_core::redact::redact;
+use memd_core::{Actor, Catalog, Draft, Memory, MemoryId, Origin, Plan, Reason, Record, Scope, extract, fingerprint};
+use memd_proto::v1::ImportReply;
+use memd_store::import as exports;
+
+use crate::app::{App, new_draft};
+use crate::error::{Error, Result};
+use crate::projects::{Resolver, Sighting};
+
+/// Above any file of notes or any one chat.
+const LARGEST_TEXT: usize = 32 << 20;
+const MOST_SHOWN: usize = 20;
+
+pub struct Options {
+    /// Where the file is, or "-".
+    pub path: String,
+    /// The project that it goes to. None is the global scope.
+    pub place: Option<Sighting>,
+    /// The user named that place, so it overrules what a database says.
+    pub is_place_chosen: bool,
+    pub said_at: Option<Timestamp>,
+    pub is_dry_run: bool,
+}
+
+/// One import in the making.
+struct Import<'a> {
+    app: &'a App,
+    catalog: &'a Catalog,
+    options: &'a Options,
+    draft: Draft,
+    projects: Resolver<'a>,
+    /// The texts of every memory so far, whatever its status, by scope.
+    known: HashSet<(Scope, String)>,
+    warnings: Vec<String>,
+}
+
+pub fn run(app: &App, bytes: &[u8], options: &Options) -> Result<ImportReply> {
+    let database =
+        bytes.starts_with(b"SQLite format 3").then(|| claude_mem::read(Path::new(&options.path))).transpose()?;
+    let text = if database.is_some() { String::new() } else { decode(bytes)? };
+    let export = text.trim_start().starts_with('{').then(|| exports::parse(&text)).transpose()?;
+    if export.is_none() && text.len() > LARGEST_TEXT {
+        return Err(Error::Invalid("notes or a chat may have 32 MiB; split the file".into()));
+    }
+    let reply = app.write(|catalog, now| {
+        let (plan, reply) = match export {
+            Some(records) => {
+                let (plan, joined) = exports::plan(catalog, &app.store, records, now)?;
+                let diverged = joined.diverged.into_iter().map(|id| id.0).collect();
+                (plan, ImportReply { format: "export".into(), diverged, ..Default::default() })
+            }
+            None => {
+                let mut import = Import::new(app, catalog, options, now);
+                let format = match database {
+                    Some(database) => claude_mem::take(&mut import, database)?,
+                    None => text::take(&mut import, &text)?,
+                };
+                import.finish(format)
+            }
+        };
+        let reply = counted(reply, catalog, &plan, options);
+        Ok((if options.is_dry_run { Plan::default() } else { plan }, reply))
+    })?;
+    crate::index::catch_up(app)?;
+    Ok(reply)
+}
+
+/// A byte order mark decides between UTF-8 and UTF-16, as Notepad and PowerShell write it.
+fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
+    let cause = if text.contains('\0') {
+        "the file is not text, or is UTF-16 without a byte order mark; save it as UTF-8"
+    } else if is_garbled {
+        "the file is not whole UTF-8 text; export it again, or save it as UTF-8"
+    } else if text.trim().is_empty() {
+        "the file is empty; give an export, a chat log, a list of notes or a claude-mem database"
+    } else {
+        return Ok(if text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n")
+        } else {
+            text.into_owned()
+        });
+    };
+    Err(Error::Invalid(cause.into()))
+}
+
+fn counted(mut reply: ImportReply, catalog: &Catalog, plan: &Plan, options: &Options) -> ImportReply {
+    for record in &plan.records {
+        match record {
+            Record::Memory(memory) if memory.revision == 1 => {
+                reply.memories += 1;
+                reply.samples.extend((reply.samples.len() < MOST_SHOWN).then(|| memory.text.clone()));
+            }
+            Record::Session(session) => reply.sessions += u64::from(session.number as usize >= catalog.sessions.len()),
+            Record::Turns(block) => reply.turns += block.turns.len() as u64,
+            _ => {}
+        }
+    }
+    let is_ours = !options.is_dry_run && reply.format != "export";
+    reply.operation = plan.operation().filter(|_| is_ours).map(|operation| operation.id.0.clone());
+    reply
+}
+
+impl<'a> Import<'a> {
+    fn new(app: &'a App, catalog: &'a Catalog, options: &'a Options, now: Timestamp) -> Self {
+        Self {
+            app,
+            catalog,
+            options,
+            draft: new_draft(Actor::User, now),
+            projects: Resolver::new(&app.folders, catalog),
+            known: catalog.memories.values().map(|memory| (memory.scope.clone(), memory.text.clone())).collect(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The scope that the options name.
+    fn scope(&mut self) -> Scope {
+        self.options.place.as_ref().map_or(Scope::Global, |place| Scope::Project(self.projects.resolve(place)))
+    }
+
+    /// A redacted memory whose id follows from its words. None if it was here before, even if it was edited since.
+    fn memory(&mut self, text: &str, scope: &Scope, said_at: Option<Timestamp>) -> Option<Memory> {
+        let text = redact(text).trim().to_owned();
+        let id = MemoryId::from_bits(fingerprint(&[&serde_json::json!(scope).to_string(), &text]));
+        let is_new = !self.catalog.memories.contains_key(&id) && self.known.insert((scope.clone(), text.clone()));
+        let said_at = self.options.said_at.or(said_at);
+        (is_new && !text.is_empty()).then(|| Memory {
+            kind: extract::kind_of(&text),
+            tags: extract::topics(&text),
+            is_undated: said_at.is_none(),
+            ..Memory::new(id, text, scope.clone(), Origin::Added, said_at.unwrap_or(self.draft.now()))
+        })
+    }
+
+    fn add(&mut self, memory: Memory) {
+        let reason = memory.reason.as_ref().map(|reason| redact(reason).into_owned());
+        self.draft.change(Reason::Imported, [Memory { reason, ..memory }]);
+    }
+
+    fn finish(mut self, format: &str) -> (Plan, ImportReply) {
+        self.projects.finish().for_each(|record| self.draft.put(record));
+        (self.draft.finish(), ImportReply { format: format.into(), warnings: self.warnings, ..Default::default() })
+    }
+}

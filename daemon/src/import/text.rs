@@ -1,0 +1,83 @@
+//! Imports a chat log, a page of a wiki or a list of notes.
+
+use memd_agents::Heard;
+use memd_agents::chat::{self, Chat};
+use memd_core::redact::redact;
+use memd_core::{Memory, Scope, Session, Source, Turn, fingerprint};
+use memd_notes::list;
+use memd_notes::markdown::Lines;
+
+use super::Import;
+use crate::error::{Error, Result};
+use crate::ingest::Listener;
+
+/// The agent of imported chats.
+const AGENT: &str = "chat";
+const LONGEST_NOTE: usize = 16_000;
+const MOST_NOTES: usize = 20_000;
+
+/// Gives the name of the format.
+pub fn take(import: &mut Import, text: &str) -> Result<&'static str> {
+    let start = text.trim_start();
+    if let Some(chat) = chat::parse(text) {
+        take_chat(import, chat).map(|()| "chat")
+    } else if ["<!DOCTYPE", "<!doctype", "<html", "<?xml", "%PDF", "[{", "[\n", "[\""]
+        .iter()
+        .any(|mark| start.starts_with(mark))
+    {
+        Err(Error::Invalid("the file is HTML, XML, PDF or JSON; save its notes as plain text or Markdown".into()))
+    } else {
+        take_list(import, &memd_core::redact::by_line(text)).map(|()| "notes")
+    }
+}
+
+fn take_chat(import: &mut Import, chat: Chat) -> Result<()> {
+    let day = chat.day.and_then(|day| import.app.zone.to_timestamp(day.at(12, 0, 0, 0)).ok());
+    let said_at = import.options.said_at.or(day);
+    // Its opening names it, so a log that has grown adds only its new turns.
+    let opening: Vec<_> = chat.turns.iter().take(2).map(|(_, text)| text.as_str()).collect();
+    let id = format!("chat-{:016x}", fingerprint(&opening));
+    let (scope, at) = (import.scope(), said_at.unwrap_or(import.draft.now()));
+    let mut listener = Listener::new(import.app, import.catalog, &import.draft);
+    for (number, (speaker, text)) in chat.turns.iter().enumerate() {
+        let turn = format!("{}-{:08x}", number + 1, fingerprint(&[text]) as u32);
+        let Some(heard) = Heard::new(&id, None, turn, *speaker, at, text) else { continue };
+        listener.hear(&mut import.draft, (AGENT, &id), (heard.turn, false), |session, _: &Turn| {
+            settle(session, &scope);
+            session.is_undated = said_at.is_none();
+        })?;
+    }
+    listener.finish(&mut import.draft);
+    Ok(())
+}
+
+pub fn settle(session: &mut Session, scope: &Scope) {
+    if let (Scope::Project(project), 0) = (scope, session.turns) {
+        session.projects = vec![project.clone()];
+    }
+}
+
+fn take_list(import: &mut Import, text: &str) -> Result<()> {
+    let (list, scope) = (list::parse(text), import.scope());
+    let refuse = |cause: String| Err(Error::Invalid(format!("{cause}. Nothing was imported")));
+    if list.notes.is_empty() {
+        return refuse("the file has headings but no notes; put one note on each line".into());
+    } else if list.notes.len() > MOST_NOTES {
+        return refuse(format!("the file has {} notes, and the limit is {MOST_NOTES}; split it", list.notes.len()));
+    } else if let Some((lines, ..)) = list.notes.iter().find(|(_, text, _)| text.chars().count() > LONGEST_NOTE) {
+        return refuse(format!("the note on line {} has over {LONGEST_NOTE} characters; split it", lines.start()));
+    }
+    import
+        .warnings
+        .extend(list.title.map(|title| format!("{:?} was taken for the title, and left out", redact(&title))));
+    for (lines, text, reason) in list.notes.into_iter().filter(|(_, text, _)| text != "[redacted]") {
+        if let Some(memory) = import.memory(&text, &scope, None) {
+            import.add(Memory { reason, sources: source(import, lines), ..memory });
+        }
+    }
+    Ok(())
+}
+
+fn source(import: &Import, lines: Lines) -> Vec<Source> {
+    vec![Source::File { path: import.options.path.clone(), first_line: *lines.start(), last_line: *lines.end() }]
+}

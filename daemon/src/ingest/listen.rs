@@ -1,0 +1,56 @@
+//! Takes turns into sessions, and the memories in them into a draft. Capture and imports share it.
+
+use std::collections::HashMap;
+
+use memd_core::extract::Reading;
+use memd_core::{Catalog, Draft, Intake, Reason, Session, Turn, TurnKey};
+
+use crate::app::App;
+use crate::error::Result;
+
+/// A "yes" answers words at most this many turns back.
+const LOOK_BACK: u32 = 8;
+
+pub struct Listener<'a> {
+    app: &'a App,
+    catalog: &'a Catalog,
+    pub intake: Intake<'a>,
+    readings: HashMap<u32, Reading>,
+}
+
+impl<'a> Listener<'a> {
+    pub fn new(app: &'a App, catalog: &'a Catalog, draft: &Draft) -> Self {
+        Self { app, catalog, intake: Intake::new(catalog, draft.now()), readings: HashMap::new() }
+    }
+
+    /// Stores a turn, unless it is known. `place` first gives its session a project. Returns whether it was new.
+    pub fn hear(
+        &mut self,
+        draft: &mut Draft,
+        (agent, id): (&str, &str),
+        (turn, is_refusal): (Turn, bool),
+        place: impl FnOnce(&mut Session, &Turn),
+    ) -> Result<bool> {
+        if !self.intake.is_first_sight(turn.identity(agent, id)) {
+            return Ok(false);
+        }
+        let session = self.intake.session(agent, id, turn.at);
+        place(session, &turn);
+        if !self.readings.contains_key(&session.number) {
+            let from = session.turns.saturating_sub(LOOK_BACK);
+            let earlier = self.app.store.turns(TurnKey::new(session.number, from), (session.turns - from) as usize)?;
+            self.readings.insert(session.number, Reading::after(earlier));
+        }
+        for memory in self.readings.entry(session.number).or_default().read(session, &turn, is_refusal) {
+            if !self.catalog.memories.contains_key(&memory.id) {
+                draft.change(Reason::Extracted, [memory]);
+            }
+        }
+        self.intake.append(agent, id, turn);
+        Ok(true)
+    }
+
+    pub fn finish(self, draft: &mut Draft) {
+        self.intake.finish().into_iter().for_each(|record| draft.put(record));
+    }
+}

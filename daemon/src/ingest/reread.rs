@@ -1,0 +1,35 @@
+//! Reads stored turns again, with this version's extractor.
+
+use memd_core::extract::{Known, Reading, VERSION, is_refusal};
+use memd_core::{Actor, Reason, Record, Session, TurnKey};
+
+use crate::app::App;
+use crate::error::Result;
+
+/// Covers the sessions that an older extractor read or, with `all`, every one.
+pub fn sessions(app: &App, all: bool) -> Result<()> {
+    let is_due = |session: &&Session| all || session.extractor < VERSION;
+    let due: Vec<u32> = app.store.catalog().sessions.iter().filter(is_due).map(|session| session.number).collect();
+    for number in due.into_iter().take_while(|_| !app.is_stopping()) {
+        app.operate(Actor::Capture, |draft, catalog| {
+            let stored = &catalog.sessions[number as usize];
+            let turns = app.store.turns(TurnKey::new(number, 0), stored.turns as usize)?;
+            let mut session = Session { extractor: VERSION, summary: Default::default(), ..stored.clone() };
+            let (known, mut reading) = (Known::of(catalog, stored), Reading::default());
+            let mut summary = session.summary.clone();
+            for (at, turn) in turns.iter().enumerate() {
+                let found = reading.read(&mut session, turn, is_refusal(turn, turns.get(at + 1)));
+                summary.add(turn, !found.is_empty() || known.cites(&turn.id));
+                for memory in found.into_iter().filter(|memory| known.counterpart(memory).is_none()) {
+                    draft.change(Reason::Extracted, [memory]);
+                }
+            }
+            session.summary = summary;
+            if session != *stored {
+                draft.put(Record::Session(session));
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
