@@ -8,8 +8,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=memd");
     let descriptors = protox::compile(["memd/v1/memd.proto"], ["."])?;
     std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("memd.bin"), descriptors.encode_to_vec())?;
-    // `memctl --json` prints the messages as they are.
+    // `memctl --json` prints the messages as they are, and the page sends them so.
     let mut builder = tonic_prost_build::configure().type_attribute(".", "#[derive(serde::Serialize)]");
+    builder = builder.message_attribute(".", "#[derive(serde::Deserialize)] #[serde(default)]");
     for field in ["session", "turn", "speaker", "status", "origin"] {
         builder = builder
             .field_attribute(format!(".memd.v1.Hit.{field}"), "#[serde(skip_serializing_if = \"Option::is_none\")]");

@@ -1,9 +1,9 @@
-"""Trains the extractor's classifier, and writes its weights into the core.
+"""Trains one of the extractor's classifiers, said or proposed, and writes its weights into the core.
 
     pip install scikit-learn
-    target/release/eval said-features tests/data/said-training.tsv | python tests/train_extractor.py
+    target/release/eval said-features tests/data/said-training.tsv | python tests/train_extractor.py said
 
-It prints cross-validated rates, from which the thresholds are chosen. Never give it said-heldout.tsv.
+It prints cross-validated rates, from which the thresholds are chosen. Never give it a held-out file.
 """
 
 import json
@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-WEIGHTS = Path(__file__).parent.parent / "daemon/crates/core/src/extract/weights.tsv"
+WEIGHTS = Path(__file__).parent.parent / "daemon/crates/core/src/extract/weights"
 LEAST_WEIGHT = 0.2
 
 
@@ -32,7 +32,8 @@ def main() -> None:
         kept = odds >= threshold
         print(f"{threshold}: lasting {kept[labels].mean():.1%}, passing {kept[~labels].mean():.1%}")
     weights = zip(vectorizer.get_feature_names_out(), model.fit(inputs, labels).coef_[0])
-    WEIGHTS.write_text("".join(f"{name}\t{weight:.1f}\n" for name, weight in weights if abs(weight) >= LEAST_WEIGHT))
+    lines = [f"{name}\t{weight:.1f}\n" for name, weight in weights if abs(weight) >= LEAST_WEIGHT]
+    (WEIGHTS / f"{sys.argv[1]}.tsv").write_text("".join(lines))
 
 
 if __name__ == "__main__":

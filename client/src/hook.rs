@@ -104,16 +104,24 @@ async fn answer(agent: Agent, output: Sender<serde_json::Value>) -> Result<()> {
         // If the deadline comes first, the daemon finishes the scan alone.
         // Gemini CLI's PreCompress comes before every model call, and must not slow it.
         "PreCompact" => {
-            daemon::collect(daemon::connect().await?.sync(SyncRequest::default()).await?).await?;
+            daemon::collect(daemon::connect_quietly().await?.sync(SyncRequest::default()).await?).await?;
             return Ok(());
         }
         _ => return Ok(()),
     };
     let folder =
         input.cwd.or_else(|| std::env::current_dir().ok()?.into_os_string().into_string().ok()).unwrap_or_default();
-    let request =
-        RecallRequest { folder, session: input.session_id.unwrap_or_default(), prompt, max_bytes: agent.most_bytes() };
-    let context = daemon::connect().await?.recall(request).await?.into_inner().context;
+    let request = RecallRequest {
+        folder,
+        session: input.session_id.unwrap_or_default(),
+        prompt,
+        max_bytes: agent.most_bytes(),
+        agent: if matches!(agent, Agent::Claude) { "claude".into() } else { String::new() },
+        auto_memory: std::env::var("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+            .ok()
+            .and_then(|value| memd_notes::settings::memory_switch(&value)),
+    };
+    let context = daemon::connect_quietly().await?.recall(request).await?.into_inner().context;
     if !context.is_empty() {
         output.send(
             json!({"hookSpecificOutput": {"hookEventName": input.hook_event_name, "additionalContext": context}}),

@@ -5,6 +5,8 @@ mod daemon;
 mod hook;
 mod mcp;
 mod print;
+mod setup;
+mod ui;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -23,6 +25,11 @@ struct Arguments {
     shared: Shared,
 }
 
+/// The command has printed what is wrong, and only the exit code is left to say so.
+#[derive(Debug, thiserror::Error)]
+#[error("there are problems")]
+pub struct Failed;
+
 fn main() -> ExitCode {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
@@ -38,6 +45,7 @@ fn main() -> ExitCode {
     }
     match daemon::block_on(arguments.command.run(&arguments.shared)) {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<Failed>() => ExitCode::FAILURE,
         // Whoever read our output has had enough, as `head` does.
         Err(error)
             if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>

@@ -1,6 +1,7 @@
 //! Output for people. Stored text is never allowed to steer the terminal.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use jiff::Timestamp;
@@ -68,6 +69,12 @@ pub fn field(label: &str, value: impl AsRef<str>) -> io::Result<()> {
 fn local(time: &str, format: &str) -> String {
     time.parse::<Timestamp>()
         .map_or(time.to_owned(), |time| time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string())
+}
+
+/// With `~` for the home folder.
+pub fn path(path: &Path) -> String {
+    let below = std::env::home_dir().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
+    one_line(&below.as_deref().unwrap_or(path).to_string_lossy())
 }
 
 pub fn day(time: &str) -> String {

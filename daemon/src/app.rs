@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::index::Indexes;
 use crate::ingest::{Capture, Source};
 use crate::llm::Adviser;
+use crate::notes::Notes;
 use crate::projects::Folders;
 use crate::recall::Recall;
 use crate::semantic::Semantic;
@@ -28,6 +29,7 @@ pub struct App {
     pub store: Store,
     pub folders: Folders,
     pub capture: Capture,
+    pub notes: Notes,
     pub indexes: Indexes,
     pub semantic: Semantic,
     pub recall: Recall,
@@ -39,7 +41,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn open(data: &Path, config: Config, sources: Vec<Source>) -> anyhow::Result<Self> {
+    pub fn open(data: &Path, config: Config, sources: Vec<Source>, notes: Notes) -> anyhow::Result<Self> {
         memd_core::redact::also_redact(&config.capture.redact);
         let store = Store::open(&data.join("store"))?;
         Ok(Self {
@@ -47,6 +49,7 @@ impl App {
             zone: TimeZone::system(),
             folders: Folders::new(),
             capture: Capture::new(sources),
+            notes,
             indexes: Indexes::open(&data.join("index"), &store)?,
             semantic: Semantic::new(&data.join("vectors"), &config.models, store.id()),
             recall: Recall::default(),

@@ -33,6 +33,10 @@ impl TryFrom<Vec<String>> for Excluded {
 }
 
 impl Excluded {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether the path, or a folder above it, is excluded.
     pub fn covers(&self, path: impl AsRef<Path>) -> bool {
         !self.0.is_empty() && path.as_ref().ancestors().any(|above| self.0.is_match(above))

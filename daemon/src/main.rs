@@ -6,11 +6,12 @@ mod demo;
 mod dream;
 mod error;
 mod exclude;
-mod git;
+
 mod import;
 mod index;
 mod ingest;
 mod llm;
+mod notes;
 mod projects;
 mod recall;
 mod rpc;

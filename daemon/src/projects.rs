@@ -7,10 +7,9 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use memd_core::project::{Evidence, best_match, claimant, enclosing, is_shelf, normalise_remote};
 use memd_core::{Catalog, Project, ProjectId, Record};
+use memd_notes::git::{checkout_of, git, root_commits};
 use memd_store::Store;
 use parking_lot::Mutex;
-
-use crate::git::{checkout_of, git, root_commits};
 
 /// Files that mark the top of a project that is not in git.
 const MARKERS: [&str; 8] = [".hg", ".jj", ".svn", "Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"];

@@ -16,6 +16,7 @@ use tracing::info;
 
 use crate::app::App;
 use crate::config::Config;
+use crate::notes::Notes;
 use crate::rpc::Service;
 use crate::{index, ingest, llm, schedule, semantic};
 
@@ -26,7 +27,8 @@ pub fn run() -> anyhow::Result<()> {
     let paths = Paths::from_env()?;
     let config = Config::load(&paths.config)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let app = App::open(&paths.data, config, ingest::Source::all()).map_err(|error| match error.downcast_ref() {
+    let notes = Notes::of(memd_notes::settings::Client::from_env());
+    let app = App::open(&paths.data, config, ingest::Source::all(), notes).map_err(|error| match error.downcast_ref() {
         Some(StoreError::Locked(_)) => anyhow!(
             "memd is already running on {}\nhint: see it with `memctl status`; stop it first, or set MEMD_HOME to another folder",
             paths.data.display()

@@ -16,6 +16,21 @@ pub struct Paths {
 }
 
 impl Paths {
+    /// All that memd puts in its data folder.
+    pub const OWN_NAMES: [&str; 11] = [
+        "store",
+        "index",
+        "vectors",
+        "reports",
+        "backups",
+        "set-aside",
+        "last-scheduled",
+        "memd.sock",
+        "memd.log",
+        "memd.log.1",
+        "started.pid",
+    ];
+
     /// `MEMD_HOME` if it is set, or else the platform's folders.
     pub fn from_env() -> Result<Self, NoHome> {
         if let Some(home) = std::env::var_os("MEMD_HOME").filter(|home| !home.is_empty()) {

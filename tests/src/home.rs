@@ -137,6 +137,17 @@ impl Home {
         self.daemon = Some(daemon);
     }
 
+    /// Starts a daemon that is killed at a named step, runs the command that leads there, and waits for its end.
+    pub fn crash_at(&mut self, step: &str, command: &[&str]) {
+        let mut daemon =
+            self.program("memd").env("MEMD_CRASH_AT", step).stderr(Stdio::null()).spawn().expect("memd starts");
+        let mut has_ended = || daemon.try_wait().is_ok_and(|exit| exit.is_some());
+        wait_until("memd answers", || has_ended() || self.run(&["status"], "").status.success());
+        let is_reached = !self.run(command, "").status.success();
+        let _ = (daemon.kill(), daemon.wait());
+        assert!(is_reached, "memctl {command:?} never came to {step}");
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.path("log")).unwrap_or_default()
     }

@@ -1,7 +1,9 @@
 //! Runs the real memd and memctl in a throwaway home, for scenarios, evaluations and benchmarks.
 
 mod home;
+mod notes;
 mod transcript;
 
 pub use home::{Home, Models, PATIENT_HOOK, model_cache, texts, wait_until};
+pub use notes::NoteFolder;
 pub use transcript::{Transcript, days_ago, hours_ago};

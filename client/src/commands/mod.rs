@@ -1,24 +1,34 @@
 //! The commands, a file for each verb.
 
 mod add;
+mod context;
 mod correct;
+mod doctor;
 mod dream;
 mod edit;
 mod export;
+mod history;
 mod import;
+mod lint;
 mod list;
+mod manual;
 mod pause;
 mod project;
+mod promote;
 mod report;
 mod review;
 mod search;
 mod sessions;
+mod setup;
 mod show;
+mod start;
 mod status;
 mod sync;
 mod transcript;
 
 mod undo;
+mod uninstall;
+mod wiki;
 
 use std::path::{Path, PathBuf};
 
@@ -26,10 +36,14 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use memd_proto::v1;
 
-use crate::{hook, mcp, print};
+use crate::{hook, mcp, print, ui};
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Connect your agents, start memd at login, and read your past sessions
+    Setup(setup::Setup),
+    /// Open a page that shows what memd knows
+    Ui(ui::Ui),
     /// Show what is watched and stored, and why each gate is shut
     Status,
     /// Scan now, and wait until everything is searchable
@@ -53,8 +67,24 @@ pub enum Command {
     },
     /// Hide a memory; `restore` brings it back
     Forget { id: String },
-    /// Make a memory active again, whatever retired it
-    Restore { id: String },
+    /// Make a memory active again, or bring back a deleted note or file
+    Restore {
+        /// A memory's id, a note file, or a memory folder
+        id: String,
+        /// The version of the file, as `history` numbers them
+        #[arg(long, value_name = "N")]
+        version: Option<u32>,
+    },
+    /// List the versions of Claude Code's note files
+    History(history::History),
+    /// List what Claude Code loads in a folder
+    Context(Folder),
+    /// Check instruction files and notes; exits 1 if there are problems
+    Lint(Folder),
+    /// Add a memory to CLAUDE.md
+    Promote(promote::Promote),
+    /// Write the project's decisions as Markdown, for the team
+    Wiki { folder: PathBuf },
     /// List the stored sessions
     Sessions,
     /// Print a session's stored turns
@@ -77,6 +107,18 @@ pub enum Command {
     Resume,
     /// List, merge or split projects
     Project(project::Project),
+    /// Check the installation, and name the fix for each failure
+    Doctor,
+    /// Start memd in the background, unless it runs
+    Start,
+    /// Stop memd
+    Stop,
+    /// Reverse setup; the data stays unless you ask
+    Uninstall(uninstall::Uninstall),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages to a folder
+    Man { folder: PathBuf },
     /// Answer an agent's hook: JSON on stdin, context on stdout. Always exits 0
     Hook(hook::Hook),
     /// Serve MCP on stdio
@@ -86,6 +128,14 @@ pub enum Command {
 impl Command {
     pub async fn run(self, shared: &Shared) -> Result<()> {
         match self {
+            Self::Setup(setup) => setup.run(shared).await,
+            Self::Ui(ui) => ui.run(shared).await,
+            Self::Doctor => doctor::run(shared).await,
+            Self::Start => start::start(shared).await,
+            Self::Stop => start::stop(shared).await,
+            Self::Uninstall(uninstall) => uninstall.run(shared).await,
+            Self::Completions { shell } => manual::completions(shared, shell),
+            Self::Man { folder } => manual::man(shared, &folder),
             Self::Status => status::run(shared).await,
             Self::Sync(sync) => sync.run(shared).await,
             Self::Add(add) => add.run(shared).await,
@@ -95,7 +145,13 @@ impl Command {
             Self::Edit(edit) => edit.run(shared).await,
             Self::Pin { id, off } => correct::pin(shared, id, off).await,
             Self::Forget { id } => correct::forget(shared, id).await,
-            Self::Restore { id } => correct::restore(shared, id).await,
+            Self::Restore { id, version } if history::names_a_file(&id) => history::restore(shared, &id, version).await,
+            Self::Restore { id, .. } => correct::restore(shared, id).await,
+            Self::History(history) => history.run(shared).await,
+            Self::Context(folder) => context::run(shared, &folder),
+            Self::Lint(folder) => lint::run(shared, &folder).await,
+            Self::Promote(promote) => promote.run(shared).await,
+            Self::Wiki { folder } => wiki::run(shared, &folder).await,
             Self::Sessions => sessions::run(shared).await,
             Self::Transcript(transcript) => transcript.run(shared).await,
             Self::Dream(dream) => dream.run(shared).await,
@@ -146,7 +202,11 @@ impl Shared {
     }
 
     /// Prints the value as JSON, or else for people.
-    fn show<T: serde::Serialize>(&self, value: &T, for_people: impl FnOnce(&T) -> std::io::Result<()>) -> Result<()> {
+    pub fn show<T: serde::Serialize>(
+        &self,
+        value: &T,
+        for_people: impl FnOnce(&T) -> std::io::Result<()>,
+    ) -> Result<()> {
         Ok(if self.json { print::line(serde_json::to_string(value)?) } else { for_people(value) }?)
     }
 
@@ -162,6 +222,20 @@ impl Shared {
     /// The project's column, which only a list of all projects needs.
     fn project_cell(&self, project: Option<&str>) -> String {
         project.map_or("global", |name| if self.all_projects { name } else { "" }).to_owned()
+    }
+}
+
+#[derive(Args)]
+pub struct Folder {
+    /// [default: the project's]
+    folder: Option<PathBuf>,
+}
+
+impl Folder {
+    fn resolved(&self, shared: &Shared) -> Result<PathBuf> {
+        let folder = self.folder.clone().map_or_else(|| shared.folder().map(PathBuf::from), Ok)?;
+        let resolved = folder.canonicalize().ok().filter(|resolved| resolved.is_dir());
+        resolved.with_context(|| format!("{} is not a folder; name one that exists", folder.display()))
     }
 }
 

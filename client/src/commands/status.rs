@@ -11,7 +11,7 @@ use crate::print::{self, ago, counted, field, minute};
 const MOST_GATES: usize = 9;
 
 pub async fn run(shared: &Shared) -> Result<()> {
-    let status = daemon::connect().await?.status(StatusRequest {}).await?.into_inner();
+    let status = daemon::connect().await?.status(StatusRequest::default()).await?.into_inner();
     shared.show(&status, |status| show(status, shared.all_projects))
 }
 
@@ -25,6 +25,9 @@ fn show(status: &StatusReply, all_gates: bool) -> std::io::Result<()> {
     for source in status.sources.iter().filter(|source| source.exists || is_first(source)) {
         let state = if source.exists { counted(source.files, "file") } else { "not there yet".into() };
         field("Watching", format!("{}: {} ({state})", source.agent, source.folder))?;
+    }
+    if !status.memory_folders.is_empty() {
+        field("Watching", format!("{} of Claude Code", counted(status.memory_folders.len() as u64, "memory folder")))?;
     }
     let backfill = status
         .backfill

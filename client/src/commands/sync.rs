@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use memd_proto::v1::{StatusRequest, SyncRequest};
+use memd_proto::v1::{StatusReply, SyncRequest};
 
 use super::Shared;
 use crate::daemon;
@@ -23,27 +23,32 @@ pub struct Sync {
 
 impl Sync {
     pub async fn run(self, shared: &Shared) -> Result<()> {
-        let mut client = daemon::connect().await?;
-        let mut updates =
-            client.sync(SyncRequest { vectors: self.vectors, reread: self.reread, llm: self.llm }).await?.into_inner();
-        // It draws on stderr, and only on a terminal.
-        let bar = if shared.json { ProgressBar::hidden() } else { ProgressBar::no_length() };
-        let mut warnings = Vec::new();
-        while let Some(progress) = updates.message().await? {
-            let amount = if progress.stage == "embedding" { "{pos} of {len}" } else { "{bytes} of {total_bytes}" };
-            bar.set_style(ProgressStyle::with_template(&format!("{{msg:12}} {{wide_bar}} {amount}"))?);
-            bar.set_length(progress.total);
-            bar.set_position(progress.done);
-            bar.set_message(progress.stage);
-            warnings = progress.warnings;
-        }
-        bar.finish_and_clear();
-        let mut status = client.status(StatusRequest {}).await?.into_inner();
-        status.warnings = warnings;
-        shared.show(&status, |status| {
-            print::warn(&status.warnings);
-            let (sessions, turns) = (counted(status.sessions, "session"), counted(status.turns, "turn"));
-            print::line(format!("Up to date: {sessions}, {turns}, {}.", counted(status.memories, "active memory")))
-        })
+        let request = SyncRequest { vectors: self.vectors, reread: self.reread, llm: self.llm, ..Default::default() };
+        shared.show(&with_progress(shared, request).await?, show)
     }
+}
+
+/// Gives the status afterwards, with the warnings of the sync.
+pub async fn with_progress(shared: &Shared, request: SyncRequest) -> Result<StatusReply> {
+    let request = SyncRequest { folder: shared.folder().unwrap_or_default(), ..request };
+    let mut updates = daemon::connect().await?.sync(request).await?.into_inner();
+    // It draws on stderr, and only on a terminal.
+    let bar = if shared.json { ProgressBar::hidden() } else { ProgressBar::no_length() };
+    let mut warnings = Vec::new();
+    while let Some(progress) = updates.message().await? {
+        let amount = if progress.stage == "embedding" { "{pos} of {len}" } else { "{bytes} of {total_bytes}" };
+        bar.set_style(ProgressStyle::with_template(&format!("{{msg:12}} {{wide_bar}} {amount}"))?);
+        bar.set_length(progress.total);
+        bar.set_position(progress.done);
+        bar.set_message(progress.stage);
+        warnings = progress.warnings;
+    }
+    bar.finish_and_clear();
+    Ok(StatusReply { warnings, ..daemon::status().await? })
+}
+
+pub fn show(status: &StatusReply) -> std::io::Result<()> {
+    print::warn(&status.warnings);
+    let (sessions, turns) = (counted(status.sessions, "session"), counted(status.turns, "turn"));
+    print::line(format!("Up to date: {sessions}, {turns}, {}.", counted(status.memories, "active memory")))
 }

@@ -9,12 +9,13 @@ use crate::{daemon, print};
 pub async fn run(shared: &Shared, id: String) -> Result<()> {
     let reply = daemon::connect().await?.undo(IdRequest { id }).await?.into_inner();
     shared.show(&reply, |reply| {
+        print::warn(&reply.warnings);
         print::line(match &reply.id {
             Some(id) => format!(
                 "Undid {}. No dream will repeat that. To redo: `memctl undo {id}`",
                 print::counted(reply.undone.len() as u64, "change")
             ),
-            None => "There was nothing to put back.".into(),
+            None => "No memory had to be put back.".into(),
         })?;
         reply.left_alone.iter().try_for_each(|kept| {
             print::line(format!(

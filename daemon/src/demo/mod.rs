@@ -21,7 +21,8 @@ pub fn run() -> anyhow::Result<()> {
     let mut config = Config::default();
     // The demo downloads nothing.
     config.models.enabled = false;
-    let app = App::open(&folder.path().join("data"), config, vec![Source { agent: &AGENTS[0], root }])?;
+    let app =
+        App::open(&folder.path().join("data"), config, vec![Source { agent: &AGENTS[0], root }], Default::default())?;
     ingest::scan_all(&app)?;
 
     let catalog = app.store.catalog().clone();

@@ -3,13 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use jiff::Timestamp;
 use memd_core::dream::cited::{CitedFile, cited_paths};
 use memd_core::{Catalog, Scope};
-
-use crate::git::{git, root_commits};
-
-const MOST_MOVES: usize = 10;
+use memd_notes::departures::Departures;
+use memd_notes::git::root_commits;
 
 pub fn cited_files(catalog: &Catalog, scope: &Scope) -> HashMap<String, CitedFile> {
     let Scope::Project(project) = scope else { return HashMap::new() };
@@ -36,73 +33,4 @@ pub fn cited_files(catalog: &Catalog, scope: &Scope) -> HashMap<String, CitedFil
         if is_present(path) { CitedFile::Present } else { history.follow(path.trim_start_matches("./"), &is_present) }
     };
     cited.into_iter().map(|path| (path.to_owned(), state(path))).collect()
-}
-
-/// What git knows of the files that left their paths. One pass over the log serves all memories.
-struct Departures {
-    /// For each path, its last move or deletion.
-    last: HashMap<String, CitedFile>,
-    /// The files in the index and on the default branch.
-    tracked: HashSet<String>,
-    names: HashSet<String>,
-}
-
-impl Departures {
-    fn read(root: &Path) -> Option<Self> {
-        let log = git(
-            root,
-            &[
-                "log",
-                "-z",
-                "--name-status",
-                "--diff-filter=DR",
-                "--find-renames=40%",
-                "-l0",
-                "--format=%ct",
-                "HEAD",
-                "--",
-            ],
-        )?;
-        let (mut last, mut at) = (HashMap::new(), Timestamp::MIN);
-        let mut fields = log.split('\0').map(|field| field.trim_start_matches('\n'));
-        while let Some(field) = fields.next().filter(|field| !field.is_empty()) {
-            if let Ok(second) = field.parse() {
-                at = Timestamp::from_second(second).ok()?;
-            } else {
-                let path = fields.next()?.to_owned();
-                let departure =
-                    if field == "D" { CitedFile::Deleted(at) } else { CitedFile::Moved(fields.next()?.to_owned()) };
-                last.entry(path).or_insert(departure);
-            }
-        }
-        // A file that only a feature branch has deleted is not gone.
-        let default = ["main", "master", "origin/HEAD"]
-            .into_iter()
-            .find_map(|branch| git(root, &["ls-tree", "-rz", "--name-only", branch]));
-        let listed = git(root, &["ls-files", "-z"])? + &default.unwrap_or_default();
-        let tracked: HashSet<String> = listed.split('\0').map(String::from).collect();
-        Some(Self { last, names: tracked.iter().map(|path| name_of(path).to_owned()).collect(), tracked })
-    }
-
-    fn follow(&self, cited: &str, is_present: &impl Fn(&str) -> bool) -> CitedFile {
-        // A bare name may mean a file of that name anywhere.
-        if !cited.contains('/') && self.names.contains(cited) {
-            return CitedFile::Unknown;
-        }
-        let mut path = cited;
-        for _ in 0..MOST_MOVES {
-            match self.last.get(path).filter(|_| !self.tracked.contains(path)) {
-                Some(CitedFile::Moved(to)) if is_present(to) => return CitedFile::Moved(to.clone()),
-                Some(CitedFile::Moved(to)) => path = to,
-                // A file that was moved and rewritten at once looks deleted, but keeps its name.
-                Some(deleted) if !self.names.contains(name_of(path)) => return deleted.clone(),
-                _ => break,
-            }
-        }
-        CitedFile::Unknown
-    }
-}
-
-fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -8,11 +8,13 @@ use std::path::PathBuf;
 
 use memd_core::dream::{Evidence, Settings, plan};
 use memd_core::report::Report;
-use memd_core::{Actor, Catalog, History, Memory, MemoryId, Operation, Plan, Scope};
-use memd_store::{Store, StoreError};
+use memd_core::{Actor, Catalog, History, Memory, MemoryId, Operation, Plan, Reason, Scope};
+use memd_proto::v1::FileDiff;
+use memd_store::{Store, StoreError, fault};
 
 use crate::app::{App, new_draft};
 use crate::error::{Error, Result};
+use crate::notes;
 
 /// A user may edit while the evidence is gathered. Then the dream starts over.
 const TRIES: usize = 3;
@@ -28,6 +30,7 @@ pub struct Dreamed {
     /// The catalog as the dream left it, or would leave it.
     pub after: Catalog,
     pub report: String,
+    pub files: Vec<FileDiff>,
     pub warnings: Vec<String>,
 }
 
@@ -59,15 +62,34 @@ fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
         let evidence = Evidence { pairs, with_models, files: files::cited_files(&catalog, scope) };
         plan(&mut draft, &catalog, scope, &evidence, &settings);
     }
+    draft.clone().finish().records.into_iter().for_each(|record| catalog.apply(record));
+    let mut contents = Vec::new();
+    for (folder, _) in app.notes.folders().into_iter().filter(|(_, scope)| scopes.contains(scope)) {
+        let Some(planned) = notes::tend::plan(app, &catalog, &folder, &draft.operation().id) else { continue };
+        if planned.mends_index && app.config.files.write {
+            draft.change(Reason::Reindexed, []);
+        }
+        contents.extend_from_slice(&planned.contents);
+        planned.records().for_each(|record| draft.put(record));
+    }
     let (operation, mut warnings) = (draft.operation().clone(), bench.warnings);
     let plan = draft.finish();
 
     let history = Planned::new(&app.store, &plan);
     plan.records.iter().for_each(|record| catalog.apply(record.clone()));
-    let report = Report { catalog: &catalog, history: &history, zone: &app.zone, is_dry_run: mode == Mode::DryRun }
-        .render(&operation);
-    if mode != Mode::DryRun {
+    if mode == Mode::Commit {
+        fault::step("dream-commit");
         app.commit(&app.store.writer()?, plan)?;
+        fault::step("dream-files");
+        warnings.extend(notes::write_and_scan(app)?);
+        catalog.rewrites.clone_from(&app.store.catalog().rewrites);
+    }
+    let files = notes::report::diffs(app, &catalog, &operation, &contents);
+    let report = Report { catalog: &catalog, history: &history, zone: &app.zone, is_dry_run: mode == Mode::DryRun }
+        .render(&operation)
+        + &notes::report::sections(app, &catalog, &operation, &files);
+    if mode == Mode::Commit {
+        fault::step("dream-report");
         app.adviser.wake.ring();
         tracing::info!(
             "dream {} made {} changes and queued {} questions",
@@ -80,7 +102,7 @@ fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
             save_report(app, &operation, &report).err().map(|error| format!("the report was not saved: {error}")),
         );
     }
-    Ok(Some(Dreamed { operation, after: catalog, report, warnings }))
+    Ok(Some(Dreamed { operation, after: catalog, report, files, warnings }))
 }
 
 pub fn report_path(app: &App, dream: &Operation) -> PathBuf {

@@ -55,19 +55,22 @@ impl<'a> Bench<'a> {
             return Ok((Vec::new(), catalog.last_dreams.get(scope).is_none_or(|last| last.with_models)));
         }
         let entries: Vec<_> = notes.iter().map(|note| Entry::new(note.memory.clone())).collect();
+        let plain: Vec<_> =
+            entries.iter().zip(&notes).filter(|(_, note)| !note.is_prose).map(|(entry, _)| entry.clone()).collect();
         let needs = [
-            entries.iter().filter(|entry| !entry.is_chinese).count() > 1,
-            entries.iter().any(|entry| entry.is_chinese),
+            plain.iter().filter(|entry| !entry.is_chinese).count() > 1,
+            plain.len() > 1 && plain.iter().any(|entry| entry.is_chinese),
         ];
         let mut spaces = [None, None];
         for (at, space) in
             [&semantic.english, &semantic.multilingual].into_iter().enumerate().filter(|(at, _)| needs[*at])
         {
-            spaces[at] = self.embed(space, &entries)?;
+            spaces[at] = self.embed(space, &plain, &entries)?;
         }
         let space_of = |a: usize, b: usize| usize::from(entries[a].is_chinese || entries[b].is_chinese);
         let cosine = |a: usize, b: usize| {
-            let vectors = &spaces[space_of(a, b)].as_ref()?.vectors;
+            let vectors =
+                &spaces[space_of(a, b)].as_ref().filter(|_| !notes[a].is_prose && !notes[b].is_prose)?.vectors;
             Some(vectors[a].as_ref()?.cosine(vectors[b].as_ref()?))
         };
         let has_vectors = spaces.iter().any(Option::is_some);
@@ -83,6 +86,9 @@ impl<'a> Bench<'a> {
             let embedded = spaces[space].as_ref().zip(cosine(older, newer));
             let (verdict, signals) = match embedded.filter(|_| !matches!(by_words, Verdict::Same | Verdict::Refines(_)))
             {
+                None if notes[older].is_prose || notes[newer].is_prose => {
+                    (notes[older].cautious(&notes[newer], by_words), None)
+                }
                 None => (by_words, None),
                 Some(_) if difference.is_plainly_compatible() => continue,
                 Some((embedded, cosine)) => {
@@ -103,15 +109,15 @@ impl<'a> Bench<'a> {
             let verdict = case.signals.as_ref().map_or(case.verdict, |signals| judge_with(&case.difference, signals));
             Judged::new(case.notes[0], case.notes[1], verdict)
         });
-        Ok((judged.collect(), has_vectors))
+        Ok((judged.collect(), has_vectors || has_models && plain.len() < 2))
     }
 
-    fn embed(&mut self, space: &Space, entries: &[Entry]) -> Result<Option<Embedded>> {
+    fn embed(&mut self, space: &Space, needed: &[Entry], entries: &[Entry]) -> Result<Option<Embedded>> {
         let Some(model) = space.model.get(Effort::Download) else {
             self.note(space.model.excuse());
             return Ok(None);
         };
-        for missing in space.missing(entries).chunks(256) {
+        for missing in space.missing(needed).chunks(256) {
             space.embed_memories(missing, Effort::Load)?;
         }
         let vectors = space.memory_vectors();

@@ -93,6 +93,10 @@ fn decode(bytes: &[u8]) -> Result<String> {
     Err(Error::Invalid(cause.into()))
 }
 
+fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 fn counted(mut reply: ImportReply, catalog: &Catalog, plan: &Plan, options: &Options) -> ImportReply {
     for record in &plan.records {
         match record {
@@ -118,7 +122,7 @@ impl<'a> Import<'a> {
             options,
             draft: new_draft(Actor::User, now),
             projects: Resolver::new(&app.folders, catalog),
-            known: catalog.memories.values().map(|memory| (memory.scope.clone(), memory.text.clone())).collect(),
+            known: catalog.memories.values().map(|memory| (memory.scope.clone(), on_one_line(&memory.text))).collect(),
             warnings: Vec::new(),
         }
     }
@@ -132,7 +136,7 @@ impl<'a> Import<'a> {
     fn memory(&mut self, text: &str, scope: &Scope, said_at: Option<Timestamp>) -> Option<Memory> {
         let text = redact(text).trim().to_owned();
         let id = MemoryId::from_bits(fingerprint(&[&serde_json::json!(scope).to_string(), &text]));
-        let is_new = !self.catalog.memories.contains_key(&id) && self.known.insert((scope.clone(), text.clone()));
+        let is_new = !self.catalog.memories.contains_key(&id) && self.known.insert((scope.clone(), on_one_line(&text)));
         let said_at = self.options.said_at.or(said_at);
         (is_new && !text.is_empty()).then(|| Memory {
             kind: extract::kind_of(&text),

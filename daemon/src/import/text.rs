@@ -1,11 +1,12 @@
 //! Imports a chat log, a page of a wiki or a list of notes.
 
+use jiff::tz::TimeZone;
 use memd_agents::Heard;
 use memd_agents::chat::{self, Chat};
 use memd_core::redact::redact;
-use memd_core::{Memory, Scope, Session, Source, Turn, fingerprint};
-use memd_notes::list;
+use memd_core::{Kind, Memory, Scope, Session, Source, Turn, fingerprint};
 use memd_notes::markdown::Lines;
+use memd_notes::{list, wiki};
 
 use super::Import;
 use crate::error::{Error, Result};
@@ -19,7 +20,10 @@ const MOST_NOTES: usize = 20_000;
 /// Gives the name of the format.
 pub fn take(import: &mut Import, text: &str) -> Result<&'static str> {
     let start = text.trim_start();
-    if let Some(chat) = chat::parse(text) {
+    if wiki::is_page(text) {
+        take_page(import, text);
+        Ok("wiki")
+    } else if let Some(chat) = chat::parse(text) {
         take_chat(import, chat).map(|()| "chat")
     } else if ["<!DOCTYPE", "<!doctype", "<html", "<?xml", "%PDF", "[{", "[\n", "[\""]
         .iter()
@@ -28,6 +32,17 @@ pub fn take(import: &mut Import, text: &str) -> Result<&'static str> {
         Err(Error::Invalid("the file is HTML, XML, PDF or JSON; save its notes as plain text or Markdown".into()))
     } else {
         take_list(import, &memd_core::redact::by_line(text)).map(|()| "notes")
+    }
+}
+
+fn take_page(import: &mut Import, page: &str) {
+    let scope = import.scope();
+    for (line, decision) in wiki::parse(page) {
+        let said_at = decision.day.and_then(|day| TimeZone::UTC.to_timestamp(day.at(12, 0, 0, 0)).ok());
+        if let Some(memory) = import.memory(&decision.text, &scope, said_at) {
+            let kind = if memory.kind == Kind::Reference { memory.kind } else { Kind::Project };
+            import.add(Memory { kind, reason: decision.reason, sources: source(import, line..=line), ..memory });
+        }
     }
 }
 

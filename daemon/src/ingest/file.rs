@@ -4,7 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use memd_agents::{Agent, Heard, Layout, Opened};
 use memd_core::{Catalog, Cursor, checksum, fingerprint};
@@ -55,6 +55,11 @@ impl Transcript {
         // A copied file is born later than it was written.
         let oldest = [self.metadata.created(), self.metadata.modified()].into_iter().flatten().min();
         (self.path.parent(), oldest, &self.path)
+    }
+
+    /// Since it last changed, or came here.
+    pub fn age(&self) -> Option<Duration> {
+        (SystemTime::UNIX_EPOCH + Duration::from_secs(self.metadata.ctime().max(0) as u64)).elapsed().ok()
     }
 
     pub fn unread_bytes(&self) -> u64 {

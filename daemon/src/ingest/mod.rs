@@ -11,7 +11,7 @@ mod watch;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use memd_agents::{AGENTS, Agent};
 use memd_core::{Catalog, Cursor, Plan, Record};
@@ -99,9 +99,16 @@ impl Capture {
     }
 }
 
-/// Stores what is new in every source.
+/// Stores what is new in every source and memory folder.
 pub fn scan_all(app: &App) -> Result<()> {
-    scan(app, app.capture.sources.iter().map(|source| source.root.clone()))
+    scan(app, app.capture.sources.iter().map(|source| source.root.clone()))?;
+    crate::notes::scan(app)
+}
+
+/// How long ago the oldest transcript that is still unread changed.
+pub fn lag(app: &App) -> Duration {
+    let unread = app.capture.sources.iter().flat_map(|source| changed_under(app, &source.root));
+    unread.filter_map(|transcript| transcript.age()).max().unwrap_or_default()
 }
 
 /// Reads every transcript from its start, and every stored turn again.
@@ -122,7 +129,9 @@ fn scan(app: &App, places: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     if app.store.catalog().pause_at(jiff::Timestamp::now()).is_some() {
         return Ok(());
     }
-    let mut changed: Vec<_> = places.into_iter().flat_map(|place| changed_under(app, &place)).collect();
+    let forget_problems = |place: &PathBuf| capture.problems.lock().retain(|path, _| !path.starts_with(place));
+    let mut changed: Vec<_> =
+        places.into_iter().inspect(forget_problems).flat_map(|place| changed_under(app, &place)).collect();
     // A fork repeats its parent's turns, and a subfolder joins the project above it. So parents go first.
     changed.sort_by(|a, b| a.order().cmp(&b.order()));
     changed.dedup_by(|a, b| a.cursor.path == b.cursor.path);
@@ -167,7 +176,7 @@ fn read_all(app: &App, changed: Vec<Transcript>, total: u64) -> Result<()> {
 fn changed_under(app: &App, place: &Path) -> Vec<Transcript> {
     let capture = &app.capture;
     let Some(source) = capture.sources.iter().find(|source| place.starts_with(&source.root)) else { return Vec::new() };
-    capture.problems.lock().retain(|path, _| !path.starts_with(place));
+
     let mut changed = Vec::new();
     for entry in WalkDir::new(place).follow_links(true).max_depth(8) {
         let found = entry.and_then(|entry| {

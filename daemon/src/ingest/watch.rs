@@ -35,6 +35,7 @@ pub fn watch(app: &Arc<App>) {
     let mut watcher = watcher(app.clone(), hints.clone(), roots.clone())
         .inspect_err(|error| tracing::warn!("file events are not available, so folders are only polled: {error}"))
         .ok();
+    let (mut elsewhere, mut is_first) = (BTreeSet::new(), true);
     let mut watched = vec![None; roots.len()];
     let (mut reconciled, mut was_paused) = (Instant::now(), false);
     while !app.is_stopping() {
@@ -58,9 +59,24 @@ pub fn watch(app: &Arc<App>) {
             places.extend(roots.iter().cloned());
             reconciled = Instant::now();
         }
+        let is_note = |place: &PathBuf| place.extension().is_none_or(|ending| ending == "md");
+        let may_touch_notes = places.iter().any(is_note) | std::mem::take(&mut is_first) | app.notes.take_news();
         places.extend(polled(app));
         // The scan has already logged it, and `status` shows it.
         let _ = scan(app, places);
+        if may_touch_notes {
+            if let Err(error) = crate::notes::scan(app) {
+                tracing::error!("the memory folders were not read: {error}");
+            }
+            let is_elsewhere =
+                |folder: &PathBuf| !roots.iter().any(|root| folder.starts_with(root)) || folder.is_symlink();
+            for folder in
+                app.notes.folders().into_keys().filter(is_elsewhere).filter(|folder| elsewhere.insert(folder.clone()))
+            {
+                // Where this fails, the folder is still compared now and then.
+                let _ = watcher.as_mut().map(|watcher| watcher.watch(&folder, RecursiveMode::Recursive));
+            }
+        }
         if app.capture.wake.wait(POLL) {
             std::thread::sleep(SETTLE);
         }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use memd_core::summary::Summary;
-use memd_core::{Kind, Scope, Session};
+use memd_core::{Kind, Origin, Scope, Session};
 
 use super::Reach;
 use super::hook::Reply;
@@ -19,18 +19,30 @@ pub fn write(app: &App, reply: &mut Reply, reach: &Reach, session: &str, budget:
     let in_force = notes.active.iter().copied().filter(|entry| notes.in_force(entry).key == entry.key);
     let (rules, others): (Vec<&Entry>, Vec<&Entry>) =
         in_force.partition(|entry| entry.memory.pinned || entry.memory.is_standing());
+    let catalog = app.store.catalog();
+    let is_news = |entry: &&Entry| !reply.loaded.covers(&catalog, &entry.memory, true);
     let rules = {
-        let (catalog, weights) = (app.store.catalog(), &app.config.search.weights);
-        best(rules, MOST_RULES, |Entry { memory, .. }| {
+        let weights = &app.config.search.weights;
+        best(rules, MOST_RULES, is_news, |Entry { memory, .. }| {
             let weight =
                 weights.weight(memory, catalog.usage.get(&memory.id), now) + 0.1 * memory.sources.len().min(5) as f32;
-            (memory.pinned, memory.scope != Scope::Global, (weight * 100.0) as u32, memory.stated_at())
+            (
+                memory.pinned,
+                memory.origin != Origin::Note,
+                memory.scope != Scope::Global,
+                (weight * 100.0) as u32,
+                memory.stated_at(),
+            )
         })
     };
-    let is_recent =
-        |entry: &&Entry| entry.memory.kind == Kind::Project && now.duration_since(entry.memory.stated_at()) < RECENT;
+    let is_recent = |entry: &&Entry| {
+        entry.memory.kind == Kind::Project
+            && !(entry.memory.is_undated && entry.memory.origin == Origin::Note)
+            && now.duration_since(entry.memory.stated_at()) < RECENT
+    };
     let decisions =
-        best(others.into_iter().filter(is_recent).collect(), MOST_DECISIONS, |entry| entry.memory.stated_at());
+        best(others.into_iter().filter(is_recent).collect(), MOST_DECISIONS, is_news, |entry| entry.memory.stated_at());
+    drop(catalog);
     let exchange = last_session(app, reach, session);
 
     // Each section leaves room for those after it.
@@ -47,14 +59,21 @@ pub fn write(app: &App, reply: &mut Reply, reach: &Reach, session: &str, budget:
 }
 
 /// The `most` entries with the highest keys, the highest first.
-fn best<K: Ord>(entries: Vec<&Entry>, most: usize, key: impl Fn(&Entry) -> K) -> Vec<&Entry> {
+fn best<K: Ord>(
+    entries: Vec<&Entry>,
+    most: usize,
+    is_wanted: impl Fn(&&Entry) -> bool,
+    key: impl Fn(&Entry) -> K,
+) -> Vec<&Entry> {
     let mut keyed: Vec<_> = entries.into_iter().map(|entry| (key(entry), entry)).collect();
-    if keyed.len() > most {
-        keyed.select_nth_unstable_by(most, |a, b| b.0.cmp(&a.0));
-        keyed.truncate(most);
+    // Only the first few are asked about, since that is the dear part.
+    let asked = 4 * most;
+    if keyed.len() > asked {
+        keyed.select_nth_unstable_by(asked, |a, b| b.0.cmp(&a.0));
+        keyed.truncate(asked);
     }
     keyed.sort_by(|a, b| b.0.cmp(&a.0));
-    keyed.into_iter().map(|(_, entry)| entry).collect()
+    keyed.into_iter().map(|(_, entry)| entry).filter(is_wanted).take(most).collect()
 }
 
 /// When the project's previous session ended, and the lines of its summary with their labels.

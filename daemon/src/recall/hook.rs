@@ -17,6 +17,7 @@ use super::{Reach, brief};
 use crate::app::App;
 use crate::error::Result;
 use crate::index::{Entry, Snapshot};
+use crate::notes::loaded::Loaded;
 use crate::semantic::Effort;
 
 /// How many of the best by keywords, and again by meaning, are weighed against the floor.
@@ -27,7 +28,14 @@ pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
     let snapshot = app.indexes.memories.current(app)?;
     let notes = Notes::new(app, &snapshot, &reach);
     let limit = if request.max_bytes == 0 { usize::MAX } else { request.max_bytes as usize };
-    let mut reply = Reply { notes: &notes, context: Context::new(limit), given: HashSet::new(), memories: Vec::new() };
+    let loaded = app.recall.loaded(app, request);
+    let mut reply = Reply {
+        notes: &notes,
+        loaded: &loaded,
+        context: Context::new(limit),
+        given: HashSet::new(),
+        memories: Vec::new(),
+    };
     match &request.prompt {
         // After a compaction the agent has lost what it was given, so the brief starts the count anew.
         None => {
@@ -38,7 +46,7 @@ pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
         }
         Some(prompt) => {
             reply.given = app.recall.given(&request.session);
-            for entry in relevant(app, &notes, prompt, reply.given.clone())? {
+            for entry in relevant(app, &notes, &loaded, prompt, reply.given.clone())? {
                 reply.give(entry, 0);
             }
             reply.memories.iter().for_each(|memory| app.recall.count_use(app, memory));
@@ -49,7 +57,13 @@ pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
 }
 
 /// The memories that bear on a prompt and are not among those `seen`, the most relevant first.
-fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str, mut seen: HashSet<u64>) -> Result<Vec<&'a Entry>> {
+fn relevant<'a>(
+    app: &App,
+    notes: &Notes<'a>,
+    loaded: &Loaded,
+    prompt: &str,
+    mut seen: HashSet<u64>,
+) -> Result<Vec<&'a Entry>> {
     let mut probe = Probe::new(app, prompt, Effort::IfLoaded);
     let matches = probe.match_memories(&notes.active)?;
     let mut shortlist: HashSet<usize> = HashSet::new();
@@ -76,7 +90,7 @@ fn relevant<'a>(app: &App, notes: &Notes<'a>, prompt: &str, mut seen: HashSet<u6
     Ok(rated
         .into_iter()
         .map(|(_, entry)| entry)
-        .filter(|entry| seen.insert(entry.key))
+        .filter(|entry| seen.insert(entry.key) && !loaded.covers(&app.store.catalog(), &entry.memory, false))
         .take(app.config.hook.top_k)
         .collect())
 }
@@ -145,6 +159,7 @@ pub fn holds(entry: &Entry, now: Timestamp) -> bool {
 
 pub struct Reply<'a> {
     pub notes: &'a Notes<'a>,
+    pub loaded: &'a Loaded,
     pub context: Context,
     given: HashSet<u64>,
     memories: Vec<MemoryId>,

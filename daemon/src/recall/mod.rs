@@ -9,9 +9,11 @@ mod search;
 mod turns;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use memd_core::{MemoryId, Plan, Record, Usage, dates};
+use memd_proto::v1::RecallRequest;
 use parking_lot::Mutex;
 
 pub use self::filter::{Filter, Reach};
@@ -19,6 +21,7 @@ pub use self::hook::recall;
 pub use self::search::{Found, Query, search};
 use crate::app::App;
 use crate::error::Result;
+use crate::notes::loaded::Loaded;
 
 const SESSION_KEEPS: Duration = Duration::from_secs(3 * 24 * 3600);
 
@@ -26,6 +29,8 @@ const SESSION_KEEPS: Duration = Duration::from_secs(3 * 24 * 3600);
 pub struct Recall {
     /// The texts that each session has been given, by their keys.
     given: Mutex<HashMap<String, (Instant, HashSet<u64>)>>,
+    /// What Claude Code had loaded by itself when each of its sessions started.
+    loaded: Mutex<HashMap<String, Arc<Loaded>>>,
     /// Uses that are not stored yet. The hook must not wait for the disk.
     uses: Mutex<HashMap<MemoryId, u32>>,
 }
@@ -44,9 +49,28 @@ impl Recall {
     fn set_given(&self, session: &str, keys: HashSet<u64>) {
         let mut given = self.given.lock();
         given.retain(|_, (at, _)| at.elapsed() < SESSION_KEEPS);
+        self.loaded.lock().retain(|known, _| known == session || given.contains_key(known));
         if !session.is_empty() {
             given.insert(session.to_owned(), (Instant::now(), keys));
         }
+    }
+
+    fn loaded(&self, app: &App, request: &RecallRequest) -> Arc<Loaded> {
+        if request.agent != "claude" {
+            return Arc::default();
+        }
+        let known = self
+            .loaded
+            .lock()
+            .get(&request.session)
+            .filter(|_| request.prompt.is_some() && !request.session.is_empty())
+            .cloned();
+        known.unwrap_or_else(|| {
+            app.notes.hint(&request.folder);
+            let loaded = Arc::new(Loaded::read(app, &request.folder, request.auto_memory));
+            self.loaded.lock().insert(request.session.clone(), loaded.clone());
+            loaded
+        })
     }
 
     fn count_use(&self, app: &App, memory: &MemoryId) {

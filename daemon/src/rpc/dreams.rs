@@ -1,7 +1,7 @@
 //! Calls that dream, undo, report and review.
 
 use memd_core::report::Report;
-use memd_core::{Actor, LookupError, review, undo as reverse};
+use memd_core::{Actor, LookupError, Record, review, undo as reverse};
 use memd_proto::v1;
 
 use super::input::{self, given};
@@ -10,9 +10,10 @@ use crate::app::App;
 use crate::dream::{self as dreaming, Mode};
 use crate::error::{Error, Result};
 use crate::recall::Reach;
-use crate::{ingest, schedule};
+use crate::{ingest, notes, schedule};
 
 pub fn dream(app: &App, request: v1::DreamRequest) -> Result<v1::DreamReply> {
+    app.notes.hint(request.r#where.as_ref().map_or("", |place| &place.folder));
     ingest::scan_all(app)?;
     let reach = match input::reach(app, request.r#where)? {
         Reach::Here(None) if !request.only_there => Reach::Everything,
@@ -34,6 +35,7 @@ pub fn dream(app: &App, request: v1::DreamRequest) -> Result<v1::DreamReply> {
         reviews: queued.map(|review| output::review(app, &dreamed.after, review)).collect(),
         gates,
         report: dreamed.report,
+        files: dreamed.files,
         warnings: dreamed.warnings,
     })
 }
@@ -45,16 +47,45 @@ pub fn undo(app: &App, request: v1::IdRequest) -> Result<v1::UndoReply> {
         }
         None => (request.id.as_str(), None),
     };
-    app.operate(Actor::User, |draft, catalog| {
-        let outcome = reverse::undo(draft, catalog, &app.store, catalog.find_operation(id)?, only)?;
+    let _no_dream = app.dreaming.lock();
+    notes::scan(app)?;
+    let (operation, mut folders) = (app.store.catalog().find_operation(id)?.clone(), Vec::new());
+    let mut reply = app.operate(Actor::User, |draft, catalog| {
+        let outcome = reverse::undo(draft, catalog, &app.store, &operation, only)?;
+        for record in notes::tend::undoing(catalog, &operation, only) {
+            if let Record::Rewrite(rewrite) = &record {
+                folders.push(rewrite.folder.clone());
+            }
+            draft.put(record);
+        }
         let left_alone =
             outcome.left_alone.into_iter().map(|kept| v1::LeftAlone { memory: kept.memory.0, operation: kept.later.0 });
         Ok(v1::UndoReply {
             id: (!outcome.undone.is_empty()).then(|| draft.operation().id.0.clone()),
             undone: outcome.undone.iter().rev().map(ToString::to_string).collect(),
             left_alone: left_alone.collect(),
+            warnings: Vec::new(),
         })
-    })
+    })?;
+    reply.warnings = notes::write_and_scan(app)?;
+    if only.is_some() && reply.warnings.is_empty() {
+        notes::tend::redo_the_rest(app, &operation.id, &folders)?;
+    }
+    Ok(reply)
+}
+
+pub fn list(app: &App, _: v1::DreamsRequest) -> Result<Vec<v1::PastDream>> {
+    let catalog = app.store.catalog();
+    let mut dreams: Vec<_> = catalog.dreams().collect();
+    dreams.sort_by_key(|dream| std::cmp::Reverse(dream.at));
+    let message = |dream: &std::sync::Arc<memd_core::Operation>| v1::PastDream {
+        id: dream.id.0.clone(),
+        at: output::time(dream.at),
+        scopes: dream.scopes.iter().map(|scope| catalog.scope_name(scope).into()).collect(),
+        changes: dream.changes.len() as u64,
+        questions: dream.reviews.len() as u64,
+    };
+    Ok(dreams.into_iter().map(message).collect())
 }
 
 pub fn report(app: &App, request: v1::IdRequest) -> Result<v1::ReportReply> {
@@ -73,12 +104,20 @@ pub fn report(app: &App, request: v1::IdRequest) -> Result<v1::ReportReply> {
             dream.id
         )));
     }
-    let markdown = Report { catalog: &catalog, history: &app.store, zone: &app.zone, is_dry_run: false }.render(dream);
+    let files = notes::report::diffs(app, &catalog, dream, &[]);
+    let markdown = Report { catalog: &catalog, history: &app.store, zone: &app.zone, is_dry_run: false }.render(dream)
+        + &notes::report::sections(app, &catalog, dream, &files);
     let path = dreaming::report_path(app, dream);
     // An imported dream has no file yet.
     let is_saved = path.exists() || dreaming::save_report(app, dream, &markdown).is_ok();
     let path = if is_saved { path.to_string_lossy().into_owned() } else { String::new() };
-    Ok(v1::ReportReply { id: dream.id.0.clone(), markdown, path, changes: output::changes(dream) })
+    Ok(v1::ReportReply {
+        id: dream.id.0.clone(),
+        markdown,
+        path,
+        files,
+        changes: output::changes_in_full(app, &catalog, dream),
+    })
 }
 
 pub fn reviews(app: &App, request: v1::ReviewsRequest) -> Result<Vec<v1::Review>> {

@@ -10,6 +10,7 @@ use super::input::{self, Moment, given};
 use super::output;
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::notes;
 use crate::projects::{Resolver, Sighting};
 
 pub fn add(app: &App, request: v1::AddRequest) -> Result<v1::Memory> {
@@ -104,10 +105,13 @@ pub fn forget(app: &App, request: v1::ForgetRequest) -> Result<v1::Memory> {
 }
 
 pub fn restore(app: &App, request: v1::IdRequest) -> Result<v1::Memory> {
-    change(app, Actor::User, &request.id, |draft, catalog, memory| {
+    notes::scan(app)?;
+    let restored = change(app, Actor::User, &request.id, |draft, catalog, memory| {
         by_hand::restore(draft, memory, catalog.usage.get(&memory.id));
         Ok(())
-    })
+    })?;
+    notes::restore::note(app, &MemoryId(restored.id))?;
+    current(app, &request.id)
 }
 
 pub fn list(app: &App, request: v1::ListRequest) -> Result<Vec<v1::Memory>> {

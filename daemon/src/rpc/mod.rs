@@ -1,6 +1,7 @@
 //! The gRPC service. Each call hands its work to a blocking thread, and converts at the edge.
 
 mod dreams;
+mod files;
 mod input;
 mod memories;
 mod output;
@@ -71,12 +72,18 @@ impl Service {
 impl Memd for Service {
     type SyncStream = Items<Progress>;
     type ProjectsStream = Items<Project>;
+    type HistoryStream = Items<FileHistory>;
+    type DreamsStream = Items<PastDream>;
     type ListStream = Items<Memory>;
     type SessionsStream = Items<Session>;
     type TranscriptStream = Items<Turn>;
     type ReviewsStream = Items<Review>;
     type ExportStream = Items<Chunk>;
     type WatchStream = Items<Event>;
+
+    async fn version(&self, _: Request<VersionRequest>) -> Reply<VersionReply> {
+        Ok(Response::new(VersionReply { version: env!("CARGO_PKG_VERSION").into() }))
+    }
 
     async fn status(&self, request: Request<StatusRequest>) -> Reply<StatusReply> {
         self.run(request, status::status).await
@@ -130,6 +137,14 @@ impl Memd for Service {
         self.run(request, memories::restore).await
     }
 
+    async fn history(&self, request: Request<HistoryRequest>) -> Reply<Self::HistoryStream> {
+        self.run_list(request, files::history).await
+    }
+
+    async fn restore_files(&self, request: Request<RestoreFilesRequest>) -> Reply<RestoreFilesReply> {
+        self.run(request, files::restore).await
+    }
+
     async fn search(&self, request: Request<SearchRequest>) -> Reply<SearchReply> {
         self.run(request, reading::search).await
     }
@@ -152,6 +167,10 @@ impl Memd for Service {
 
     async fn undo(&self, request: Request<IdRequest>) -> Reply<UndoReply> {
         self.run(request, dreams::undo).await
+    }
+
+    async fn dreams(&self, request: Request<DreamsRequest>) -> Reply<Self::DreamsStream> {
+        self.run_list(request, dreams::list).await
     }
 
     async fn report(&self, request: Request<IdRequest>) -> Reply<ReportReply> {

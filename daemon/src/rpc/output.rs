@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use memd_core::advice::Advice;
 use memd_core::dream::gate::Gate;
 use memd_core::review::Review;
-use memd_core::{Catalog, Memory, Operation, Scope, Source};
+use memd_core::{Catalog, History, Memory, Operation, Scope, Source};
 use memd_proto::v1;
 
 use crate::app::App;
@@ -22,13 +22,19 @@ pub fn memory(app: &App, catalog: &Catalog, memory: &Memory) -> v1::Memory {
         Scope::Global => None,
         Scope::Project(id) => Some(id.0.clone()),
     };
+    let mut sources = memory.sources.clone();
+    if let (Some((file, placed)), Some(own)) = (catalog.place_of(&memory.id), sources.first_mut()) {
+        *own = Source::File { path: file.path.clone(), first_line: placed.first_line, last_line: placed.last_line };
+    }
     v1::Memory {
         id: memory.id.0.clone(),
         text: memory.text.clone(),
         r#type: memory.kind.name().into(),
         status: memory.status.name().into(),
         said_at: time(memory.said_at),
-        sources: memory.sources.iter().cloned().map(source).collect(),
+        sources: sources.into_iter().map(source).collect(),
+        undated: memory.is_undated,
+        changed_at: time(memory.changed_at),
         reason: memory.reason.clone(),
         tags: memory.tags.clone(),
         scope: if project.is_some() { "project" } else { "global" }.into(),
@@ -55,11 +61,15 @@ fn source(source: Source) -> v1::Source {
             agent: Some(agent),
             quote: Some(quote),
             said_at: Some(time(said_at)),
-            file: None,
+            ..Default::default()
         },
-        Source::File { path, first_line, last_line } => {
-            v1::Source { file: Some(format!("{path}:{first_line}-{last_line}")), ..Default::default() }
-        }
+        Source::File { path, first_line, last_line } => v1::Source {
+            file: Some(format!("{path}:{first_line}-{last_line}")),
+            path: Some(path),
+            first_line: Some(first_line),
+            last_line: Some(last_line),
+            ..Default::default()
+        },
     }
 }
 
@@ -69,8 +79,35 @@ pub fn changes(operation: &Operation) -> Vec<v1::Change> {
         kind: change.reason.kind().into(),
         memories: change.revisions.iter().map(|made| made.memory.0.clone()).collect(),
         reason: change.reason.explain().into(),
+        ..Default::default()
     };
     operation.numbered().map(change).collect()
+}
+
+/// The changes, each with its memories before and after.
+pub fn changes_in_full(app: &App, catalog: &Catalog, operation: &Operation) -> Vec<v1::Change> {
+    let step = |made: &memd_core::RevisionId| {
+        let state = |number| {
+            let old = app.store.revision(&made.memory, number)?;
+            Some(v1::State {
+                text: old.full_text(),
+                status: old.status.name().into(),
+                valid_until: old.valid_until.map(time),
+            })
+        };
+        v1::Step {
+            memory: made.memory.0.clone(),
+            before: state(made.revision.saturating_sub(1)),
+            after: state(made.revision),
+        }
+    };
+    let both = changes(operation).into_iter().zip(operation.numbered());
+    both.map(|(message, (id, change))| v1::Change {
+        steps: change.revisions.iter().map(step).collect(),
+        undone: catalog.undone.contains_key(&id),
+        ..message
+    })
+    .collect()
 }
 
 pub fn review(app: &App, catalog: &Catalog, review: &Review) -> v1::Review {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use memd_core::{Scope, Status, review};
+use memd_core::{Catalog, Scope, Status, review};
 use memd_proto::v1;
 use parking_lot::Mutex;
 
@@ -11,11 +11,13 @@ use super::{Sender, output};
 use crate::app::App;
 use crate::error::Result;
 use crate::worker::Bell;
-use crate::{index, ingest, llm, schedule, semantic};
+use crate::{index, ingest, llm, notes, schedule, semantic};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
-pub fn status(app: &App, _: v1::StatusRequest) -> Result<v1::StatusReply> {
+pub fn status(app: &App, request: v1::StatusRequest) -> Result<v1::StatusReply> {
+    let lag_seconds = request.with_lag.then(|| ingest::lag(app).as_secs());
+    let here = app.folders.find(&app.store, &request.folder).map(Scope::Project);
     let scopes = app.store.catalog().scopes();
     let mut gates: Vec<_> = schedule::gates(app, scopes).into_iter().collect();
     let models = app.semantic.status();
@@ -41,10 +43,7 @@ pub fn status(app: &App, _: v1::StatusRequest) -> Result<v1::StatusReply> {
             .filter(|path| path.starts_with(&source.root) && path.exists())
             .count() as u64,
     };
-    let mut warnings = app.capture.warnings(&catalog);
-    if app.config.files.write {
-        warnings.push("files.write is set, but this memd does not edit Claude Code's memory folders".into());
-    }
+    let warnings = warnings(app, &catalog);
     Ok(v1::StatusReply {
         sessions: catalog.sessions.len() as u64,
         turns: catalog.sessions.iter().map(|session| u64::from(session.turns)).sum(),
@@ -65,13 +64,25 @@ pub fn status(app: &App, _: v1::StatusRequest) -> Result<v1::StatusReply> {
         warnings,
         models,
         paused_until: catalog.pause_at(Timestamp::now()).map(|pause| output::time(pause.until)),
+        memory_folders: app.notes.folders().into_keys().map(|folder| folder.to_string_lossy().into_owned()).collect(),
+        lag_seconds,
+        gate: gates
+            .iter()
+            .find(|(scope, _)| Some(scope) == here.as_ref())
+            .map(|(scope, gate)| output::gate(&catalog, scope, gate)),
         llm: llm::status(app, &catalog),
     })
+}
+
+fn warnings(app: &App, catalog: &Catalog) -> Vec<String> {
+    [notes::report::mass_deletions(catalog, Timestamp::now()), app.capture.warnings(catalog), app.notes.problems()]
+        .concat()
 }
 
 pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) -> Result<()> {
     let (finished, embedding) = (Bell::default(), Mutex::new(None));
     let work = || -> Result<Vec<String>> {
+        app.notes.hint(&request.folder);
         if request.reread {
             ingest::reread_all(app)?;
         }
@@ -82,15 +93,18 @@ pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) 
         index::catch_up(app)?;
         let excuses = if request.vectors {
             semantic::embed_all(app, |progress| *embedding.lock() = Some(progress))?
+        } else if request.models {
+            let model = &app.semantic.english.model;
+            model.get(semantic::Effort::Insist).map_or_else(|| model.excuse(), |_| None).into_iter().collect()
         } else {
             Vec::new()
         };
-        Ok([app.capture.warnings(&app.store.catalog()), excuses].concat())
+        Ok([warnings(app, &app.store.catalog()), excuses].concat())
     };
     let warnings = std::thread::scope(|threads| {
         threads.spawn(|| {
             while !finished.wait(PROGRESS_EVERY) && !app.is_stopping() && !sender.is_closed() {
-                let download = app.semantic.download().filter(|_| request.vectors);
+                let download = app.semantic.download().filter(|_| request.vectors || request.models);
                 if let Some(progress) =
                     app.capture.progress.lock().clone().or(download).or_else(|| embedding.lock().clone())
                 {

@@ -3,12 +3,15 @@
 mod capture;
 mod daemon;
 mod dream;
+mod folders;
 mod hook;
 mod imports;
+mod lint;
 mod listening;
 mod llm;
 mod mcp;
 mod models;
 mod projects;
 mod search;
+mod setup;
 mod transfer;

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use crate::advice::Spending;
 use crate::dream::gate::LastDream;
+use crate::files::{NoteFile, Placed, Rewrite};
 use crate::review::Review;
 use crate::{
     Actor, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Plan, Project, ProjectId, Record, ReviewId,
@@ -46,6 +47,11 @@ pub struct Catalog {
     pub reviews: BTreeMap<ReviewId, Review>,
     pub vetoes: BTreeSet<Veto>,
     pub cursors: HashMap<String, Cursor>,
+    pub note_files: BTreeMap<String, NoteFile>,
+    /// The file in which each note stands, or last stood.
+    homes: HashMap<MemoryId, String>,
+    /// By dream and folder.
+    pub rewrites: BTreeMap<(OpId, String), Rewrite>,
     /// By their starts.
     pub pauses: BTreeMap<Timestamp, Pause>,
     pub spending: Option<Spending>,
@@ -81,7 +87,14 @@ impl Catalog {
                     self.sessions.push(session);
                 }
             },
-            Record::Turns(_) => {}
+            Record::Turns(_) | Record::Content(_) => {}
+            Record::NoteFile(file) => {
+                self.homes.extend(file.notes.iter().map(|note| (note.memory.clone(), file.path.clone())));
+                self.note_files.insert(file.path.clone(), file);
+            }
+            Record::Rewrite(rewrite) => {
+                drop(self.rewrites.insert((rewrite.operation.clone(), rewrite.folder.clone()), rewrite))
+            }
             Record::Memory(memory) => drop(self.memories.insert(memory.id.clone(), Arc::new(memory))),
             Record::Operation(operation) => {
                 for undone in operation.changes.iter().filter_map(|change| change.undoes.clone()) {
@@ -119,6 +132,20 @@ impl Catalog {
     pub fn whole(&self, project: &ProjectId) -> ProjectId {
         let merges = std::iter::successors(Some(project), |id| self.projects.get(*id)?.merged_into.as_ref());
         merges.take(self.projects.len() + 1).last().unwrap_or(project).clone()
+    }
+
+    /// Where a memory's note stands, or last stood.
+    pub fn place_of(&self, memory: &MemoryId) -> Option<(&NoteFile, &Placed)> {
+        let file = self.note_files.get(self.homes.get(memory)?)?;
+        Some((file, file.notes.iter().find(|note| note.memory == *memory)?))
+    }
+
+    /// The hashes of the contents that histories and dreams refer to.
+    pub fn contents(&self) -> BTreeSet<u64> {
+        let versions = self.note_files.values().flat_map(|file| &file.versions).map(|version| version.content);
+        let edits =
+            self.rewrites.values().flat_map(|rewrite| &rewrite.edits).flat_map(|edit| [edit.before, edit.after]);
+        versions.chain(edits).flatten().collect()
     }
 
     /// The pause that covers a moment.

@@ -95,6 +95,10 @@ pub enum Reason {
     Unused,
     Lapsed,
     Outdated,
+    NoteEdited,
+    NoteDeleted,
+    NoteReturned,
+    Reindexed,
 }
 
 impl Reason {
@@ -103,10 +107,11 @@ impl Reason {
         match self {
             Self::Added | Self::Extracted | Self::Imported => "add",
             Self::Regrouped => "regroup",
-            Self::Edited => "edit",
+            Self::Edited | Self::NoteEdited => "edit",
+            Self::Reindexed => "index",
             Self::Pinned | Self::Unpinned => "pin",
             Self::Forgotten => "forget",
-            Self::Restored => "restore",
+            Self::Restored | Self::NoteReturned => "restore",
             Self::Undone => "undo",
             Self::RelativeDate | Self::EndInText => "anchor",
             Self::FileMoved => "move",
@@ -114,7 +119,7 @@ impl Reason {
             Self::ValueChanged | Self::Reversed | Self::Replaced | Self::Confirmed => "supersede",
             Self::Recurred | Self::Advised => "promote",
             Self::Ended | Self::FileDeleted | Self::Outdated => "expire",
-            Self::Unused | Self::Lapsed => "archive",
+            Self::Unused | Self::Lapsed | Self::NoteDeleted => "archive",
         }
     }
 
@@ -144,6 +149,10 @@ impl Reason {
             Self::Recurred => "it was said again in another session",
             Self::Ended => "its end date has passed",
             Self::FileDeleted => "git shows that the file it cites was deleted",
+            Self::NoteEdited => "its note was edited in the file",
+            Self::NoteDeleted => "its note was deleted from the file",
+            Self::NoteReturned => "its note is in the file again, or is the only copy left",
+            Self::Reindexed => "a memory folder's index was over its cap, or did not lead to every file",
             Self::Unused => "it has not been used for a long time",
             Self::Lapsed => "it was only a guess, and was never said again",
             Self::Outdated => "you confirmed in a review that it no longer holds",
@@ -174,6 +183,10 @@ pub enum Veto {
     Rewrite(MemoryId),
     Promote(MemoryId),
     Expire(MemoryId),
+    /// Its lines stay in their file as they are.
+    Lines(MemoryId),
+    /// An index is not mended while it has this content.
+    Index(u64),
 }
 
 impl Veto {

@@ -20,6 +20,7 @@ pub mod dates;
 pub mod dream;
 pub mod edit;
 pub mod extract;
+pub mod files;
 mod ids;
 mod intake;
 pub mod judge;

@@ -90,12 +90,11 @@ impl Memory {
 
     /// The end that its text names. An undated memory has only an end that would be the same in any year.
     pub fn ending(&self, zone: &TimeZone) -> Option<Ending> {
-        let (text, day) = (self.anchored(&self.text, zone), self.day_said(zone));
-        let is_sure = |ending: &Ending| {
-            !self.is_undated
-                || dates::ending(&text, day.saturating_sub(jiff::Span::new().days(400))).as_ref() == Some(ending)
-        };
-        dates::ending(&text, day).filter(is_sure)
+        if !self.is_undated {
+            return dates::ending(&self.anchored(&self.text, zone), self.day_said(zone));
+        }
+        let said_in = |year| dates::ending(&self.text, jiff::civil::date(year, 1, 1));
+        said_in(2001).filter(|ending| said_in(2003) == Some(*ending))
     }
 
     /// A copy with another status.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::advice::Spending;
 use crate::dream::gate::LastDream;
+use crate::files::{Content, NoteFile, Rewrite};
 use crate::review::Review;
 use crate::{
     Actor, Change, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Project, Reason, RevisionId, Session,
@@ -28,6 +29,9 @@ pub enum Record {
     Review(Review),
     Veto(Veto),
     Cursor(Cursor),
+    NoteFile(NoteFile),
+    Content(Content),
+    Rewrite(Rewrite),
     Pause(Pause),
     Spending(Spending),
     /// Identities of turns and skipped records, so that a second reading adds nothing.

@@ -141,7 +141,13 @@ fn counted(count: usize, noun: &str) -> String {
 
 /// The user's text on one line, where Markdown will show it as it is.
 pub fn escape(text: &str) -> String {
-    let line: Vec<char> = crate::text::excerpt(text, 600).chars().filter(|c| !c.is_control()).collect();
+    escape_whole(&crate::text::excerpt(text, 600))
+}
+
+/// The same, however long it is.
+pub fn escape_whole(text: &str) -> String {
+    let line: Vec<char> =
+        text.split_whitespace().collect::<Vec<_>>().join(" ").chars().filter(|c| !c.is_control()).collect();
     let mut escaped = String::new();
     for (at, c) in line.iter().copied().enumerate() {
         let is_inside_word =

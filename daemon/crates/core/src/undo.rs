@@ -72,7 +72,7 @@ pub fn undo(
         if let Some(veto) = change.reason.veto(&memories) {
             draft.put(Record::Veto(veto));
         }
-        if !reverted.is_empty() {
+        if !reverted.is_empty() || change.revisions.is_empty() {
             draft.undo(id.clone(), reverted);
             outcome.undone.push(id);
         }

@@ -1,5 +1,18 @@
-//! Notes in Markdown, and the files in which Claude Code keeps its own.
+//! Files that belong to the user or to Claude Code: notes in Markdown, memory folders, instruction
+//! files and checkouts. Both programs use it, so that `context` and `lint` need no daemon.
 
+pub mod cap;
+pub mod context;
+pub mod departures;
+pub mod folder;
+pub mod follow;
 pub mod front;
+pub mod git;
+mod index;
+pub mod lint;
 pub mod list;
 pub mod markdown;
+pub mod settings;
+pub mod tidy;
+pub mod wiki;
+pub mod write;

@@ -36,7 +36,8 @@ pub struct Note {
     pub reason: Option<String>,
     /// Names its own words, wherever they are moved.
     pub key: u64,
-    pub has_subject_heading: bool,
+    /// Names the headings above it, where they give its subject.
+    pub section: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -145,6 +146,11 @@ pub fn parse(text: &str) -> Document {
     document
 }
 
+/// The Markdown files that a text names, as links or not.
+pub fn file_names(text: &str) -> impl Iterator<Item = &str> {
+    FILE_NAME.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str().trim_start_matches("./")))
+}
+
 impl Document {
     pub fn is_literal(&self, byte: usize) -> bool {
         let after = self.literal.partition_point(|span| span.start <= byte);
@@ -183,6 +189,17 @@ impl Document {
         }
     }
 
+    /// Names the last heading with those above it. "Changes" means another thing under each version.
+    fn trail(&self) -> u64 {
+        let mut below = usize::MAX;
+        let above = self.headings.iter().rev().filter(|heading| {
+            let is_above = heading.level < below;
+            below = below.min(heading.level);
+            is_above
+        });
+        fingerprint(&above.map(|heading| heading.title.as_str()).collect::<Vec<_>>())
+    }
+
     fn note(&self, lines: Lines, mut parts: Vec<String>) -> Option<Note> {
         let key = fingerprint(&parts.iter().flat_map(|part| part.split_whitespace()).collect::<Vec<_>>());
         let explained = parts.iter().skip(1).position(|part| EXPLAINS.is_match(part)).map_or(parts.len(), |at| at + 1);
@@ -199,7 +216,7 @@ impl Document {
             text: cut(subject.map_or(own.clone(), |subject| format!("{subject}: {own}"))),
             reason: (!reason.is_empty()).then(|| cut(reason)),
             key,
-            has_subject_heading: heading.is_some(),
+            section: heading.map(|_| self.trail()),
         })
     }
 }

@@ -25,6 +25,7 @@ pub fn export(store: &Store, mut emit: impl FnMut(String) -> bool) -> Result<(),
         is_wanted = is_wanted && emit(serde_json::json!(record).to_string());
         is_wanted
     };
+    let contents = catalog.contents();
     catalog.projects.into_values().map(Record::Project).all(&mut put);
     for session in catalog.sessions {
         let (number, count) = (session.number, session.turns);
@@ -40,10 +41,15 @@ pub fn export(store: &Store, mut emit: impl FnMut(String) -> bool) -> Result<(),
         store.revisions(&memory.id)?.into_iter().take(memory.revision as usize).map(Record::Memory).all(&mut put);
         catalog.usage.get(&memory.id).cloned().map(Record::Usage).map(&mut put);
     }
+    for hash in contents {
+        store.content(hash)?.map(Record::Content).map(&mut put);
+    }
     let operations = catalog.operations.values().map(|operation| Record::Operation(operation.as_ref().clone()));
     operations
         .chain(catalog.last_dreams.into_values().map(Record::LastDream))
         .chain(catalog.reviews.into_values().map(Record::Review))
+        .chain(catalog.note_files.into_values().map(Record::NoteFile))
+        .chain(catalog.rewrites.into_values().map(Record::Rewrite))
         .chain(catalog.vetoes.into_iter().map(Record::Veto))
         .all(put);
     Ok(())

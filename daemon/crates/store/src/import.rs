@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use memd_core::dream::gate::LastDream;
+use memd_core::files::{Rewrite, Stage};
 use memd_core::redact::redact;
 use memd_core::{Catalog, History, Intake, Memory, MemoryId, Plan, ProjectId, Record, Scope, Session, Source, project};
 
@@ -142,6 +143,15 @@ impl Join<'_> {
             Record::Review(mut review) if !catalog.reviews.contains_key(&review.id) => {
                 review.scope = self.scope(&review.scope)?;
                 self.records.push(Record::Review(review));
+            }
+            Record::Content(mut content) => {
+                content.text = memd_core::redact::by_line(&content.text).into_owned();
+                self.records.push(Record::Content(content));
+            }
+            Record::NoteFile(ref file) if !catalog.note_files.contains_key(&file.path) => self.records.push(record),
+            // An export must never make this daemon write to a file, so its dreams' diffs are only for reading.
+            Record::Rewrite(rewrite) if !catalog.operations.contains_key(&rewrite.operation) => {
+                self.records.push(Record::Rewrite(Rewrite { stage: Stage::Shown, ..rewrite }));
             }
             Record::Usage(ref usage) if !catalog.usage.contains_key(&usage.memory) => self.records.push(record),
             Record::Veto(ref veto) if !catalog.vetoes.contains(veto) => self.records.push(record),

@@ -9,6 +9,10 @@ pub fn turns(session: u32, first: u32) -> String {
     format!("t/{session:010}/{first:010}")
 }
 
+pub fn content(hash: u64) -> String {
+    format!("f/{hash:016x}")
+}
+
 pub fn revisions(memory: &MemoryId) -> String {
     format!("r/{memory}/")
 }
@@ -22,6 +26,9 @@ pub fn of(record: &Record) -> Vec<String> {
     let hashed = |kind: &str, text: &str| format!("{kind}/{:016x}", fingerprint(&[text]));
     let name = match record {
         Record::Turns(block) => return vec![turns(block.session, block.first)],
+        Record::Content(stored) => return vec![content(stored.hash)],
+        Record::NoteFile(file) => hashed("file", &file.path),
+        Record::Rewrite(rewrite) => hashed(&format!("rewrite/{}", rewrite.operation), &rewrite.folder),
         Record::Memory(memory) => {
             return vec![revision(&memory.id, memory.revision), format!("{CATALOG}memory/{}", memory.id)];
         }

@@ -4,12 +4,14 @@
 
 mod disk;
 pub mod export;
+pub mod fault;
 pub mod import;
 mod keys;
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use memd_core::files::Content;
 use memd_core::{Catalog, Conflict, History, Memory, MemoryId, Plan, Record, Turn, TurnKey};
 use parking_lot::{FairMutex, FairMutexGuard, RwLock, RwLockReadGuard};
 
@@ -98,6 +100,14 @@ impl Store {
 
     pub fn turn(&self, key: TurnKey) -> Result<Option<Turn>, StoreError> {
         Ok(self.turns(key, 1)?.pop())
+    }
+
+    /// What a note file once held.
+    pub fn content(&self, hash: u64) -> Result<Option<Content>, StoreError> {
+        Ok(match self.disk.at_or_before(&keys::content(hash))? {
+            Some(Record::Content(content)) if content.hash == hash => Some(content),
+            _ => None,
+        })
     }
 
     /// Every revision of a memory, the first one first.

@@ -3,6 +3,7 @@
 mod capture;
 mod dates;
 mod features;
+mod folders;
 mod hook;
 mod judge;
 mod retrieval;
@@ -55,6 +56,8 @@ enum Evaluation {
     Agreed { file: PathBuf },
     /// The extractor's features for each message, as JSON Lines. For `tests/train_extractor.py`
     SaidFeatures { file: PathBuf },
+    /// Each memory folder under this one through lint, a dream that writes, and undo. --misses prints the reports
+    Folders { folder: PathBuf },
     /// Relative dates: a folder of specs, and a folder of notes in which nothing may change
     Dates { specs: PathBuf, notes: PathBuf },
 }
@@ -74,6 +77,7 @@ async fn main() -> Result<()> {
         Evaluation::Said { files } => files.iter().try_for_each(|file| said::run(file, misses)),
         Evaluation::Agreed { file } => said::agreed(&file, misses),
         Evaluation::SaidFeatures { file } => said::features(&file),
+        Evaluation::Folders { folder } => folders::run(&folder, models, misses),
         Evaluation::Dates { specs, notes } => dates::run(&specs, &notes, misses),
     }
 }

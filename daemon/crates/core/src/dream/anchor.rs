@@ -34,7 +34,7 @@ fn read_end(night: &mut Night, memory: &mut Memory) {
                 night.ask(Doubt::PinnedEnd, vec![memory.id.clone()]);
             }
         }
-        Some(Ending::Vague) if memory.status == crate::Status::Active => {
+        Some(Ending::Vague) if memory.status == crate::Status::Active && memory.origin != crate::Origin::Note => {
             night.ask(Doubt::VagueEnd, vec![memory.id.clone()])
         }
         _ => {}

@@ -21,6 +21,7 @@ pub enum CitedFile {
 
 crate::patterns! {
     PATH = r"[A-Za-z0-9_.~/:@-]*[A-Za-z0-9_-]\.[A-Za-z][A-Za-z0-9]{0,7}\b/?";
+    OUTLIVES_ITS_FILE = r"(?i)\b(deleted?|removed?|gone|dropped|no longer|used to|never|don't|do not|instead of|replaced|e\.g\.|example|like)\b|删|移除|不再|不要|别|例如";
     /// The text tells of the move itself.
     TELLS_OF_A_MOVE = r"(?i)\b(moved|renamed|used to|formerly)\b|移到|改名|重命名";
 }
@@ -34,8 +35,13 @@ pub fn cited_paths(text: &str) -> impl Iterator<Item = Match<'_>> {
 }
 
 /// The text around its paths, since a file may well be named `removed.rs`.
-pub(super) fn without_paths(text: &str) -> Cow<'_, str> {
+fn without_paths(text: &str) -> Cow<'_, str> {
     PATH.replace_all(text, "")
+}
+
+/// Whether the note is about a file's absence, or outlives it.
+pub fn tells_of_absence(text: &str) -> bool {
+    OUTLIVES_ITS_FILE.is_match(&without_paths(text))
 }
 
 pub(super) fn follow_moves(night: &mut Night, files: &HashMap<String, CitedFile>) {

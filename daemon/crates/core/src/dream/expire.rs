@@ -4,15 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::cited::{CitedFile, cited_paths, without_paths};
+use super::cited::{CitedFile, cited_paths, tells_of_absence};
 use super::night::Night;
 use crate::review::Doubt;
-use crate::{Memory, Reason, Source, Status, Veto};
-
-crate::patterns! {
-    /// The note is about the file's absence, or outlives it.
-    OUTLIVES_ITS_FILE = r"(?i)\b(deleted?|removed?|gone|dropped|no longer|used to|never|don't|do not|instead of|replaced|e\.g\.|example|like)\b|删|移除|不再|不要|别|例如";
-}
+use crate::{Memory, Origin, Reason, Source, Status, Veto};
 
 /// A candidate that merges have given a second session was not a passing remark.
 pub fn promote(night: &mut Night) {
@@ -68,7 +63,7 @@ fn lost_its_file(memory: &Memory, files: &HashMap<String, CitedFile>) -> Option<
     // Git keeps whole seconds.
     let is_later = |at: &Timestamp| at.as_second() >= memory.stated_at().as_second();
     deletions.iter().flatten().next()?;
-    let outlives = OUTLIVES_ITS_FILE.is_match(&without_paths(&memory.text));
+    let outlives = tells_of_absence(&memory.text);
     let matters = deletions.iter().flatten().any(|at| is_later(at) || !outlives);
     matters.then(|| !outlives && deletions.iter().all(|at| at.as_ref().is_some_and(is_later)))
 }
@@ -78,7 +73,7 @@ fn has_faded(night: &Night, memory: &Memory) -> Option<Reason> {
     let touched_at = memory.recorded_at.max(memory.stated_at()).max(used_at.unwrap_or(Timestamp::MIN));
     let idle_days = night.draft.now().duration_since(touched_at).as_hours() / 24;
     let (reason, days) = match memory.status {
-        _ if memory.pinned => return None,
+        _ if memory.pinned || memory.origin == Origin::Note => return None,
         Status::Candidate => (Reason::Lapsed, night.settings.lapse_after_days),
         _ if memory.is_standing() || states_a_rule(&memory.text) => return None,
         _ => (Reason::Unused, night.settings.archive_after_days),

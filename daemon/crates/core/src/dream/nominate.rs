@@ -6,11 +6,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::judge::Statement;
+use crate::judge::{Statement, Verdict};
 use crate::{Catalog, Memory, Scope};
 
 /// How many neighbours of a new memory are judged, by words and again by meaning.
 pub const NEIGHBOURS: usize = 4;
+
+pub const LONGEST_STATEMENT: usize = 200;
 
 /// A live memory as the judge reads it.
 pub struct Note {
@@ -18,6 +20,24 @@ pub struct Note {
     pub statement: Statement,
     /// It has changed since a dream last compared it.
     pub is_fresh: bool,
+    /// It is a part of a page of notes, or a long one. The judge's models have learnt on single
+    /// statements, and take such neighbours for duplicates, so only its words decide.
+    pub is_prose: bool,
+    /// Notes under two different headings speak of two subjects, even in the same words.
+    pub section: Option<u64>,
+}
+
+impl Note {
+    /// What may be concluded from the words of two notes, of which one is prose.
+    pub fn cautious(&self, other: &Self, verdict: Verdict) -> Verdict {
+        match verdict {
+            Verdict::Same => verdict,
+            Verdict::Replaces(_) if self.statement.text.len().max(other.statement.text.len()) <= LONGEST_STATEMENT => {
+                verdict
+            }
+            _ => Verdict::Compatible,
+        }
+    }
 }
 
 /// Reads a memory with its dates written out, whether or not a dream has stored them so.
@@ -37,6 +57,11 @@ pub fn notes(catalog: &Catalog, scope: &Scope, with_models: bool, zone: &TimeZon
         memory: memory.clone(),
         statement: statement(memory, zone),
         is_fresh: is_fresh(memory),
+        section: catalog.place_of(&memory.id).and_then(|(_, placed)| placed.section),
+        is_prose: catalog.place_of(&memory.id).is_some_and(|(file, _)| {
+            memory.text.len() > LONGEST_STATEMENT
+                || file.notes.iter().filter(|note| note.gone_at.is_none()).nth(1).is_some()
+        }),
     };
     let mut notes: Vec<_> = catalog.live_in(scope).map(note).collect();
     notes.sort_by_key(|note| (note.memory.stated_at(), note.memory.recorded_at));
@@ -50,7 +75,7 @@ pub fn pairs(notes: &[Note], mut similarity: impl FnMut(usize) -> Option<Vec<f32
     let mut originals: HashMap<_, usize> = HashMap::new();
     let (mut is_original, mut is_fresh) = (vec![false; notes.len()], vec![false; notes.len()]);
     for (place, note) in notes.iter().enumerate() {
-        let original = *originals.entry((&note.statement.text, note.memory.valid_until)).or_insert(place);
+        let original = *originals.entry((&note.statement.text, note.memory.valid_until, note.section)).or_insert(place);
         is_original[original] = true;
         is_fresh[original] |= note.is_fresh;
         if original != place && (note.is_fresh || notes[original].is_fresh) {
@@ -70,6 +95,7 @@ pub fn pairs(notes: &[Note], mut similarity: impl FnMut(usize) -> Option<Vec<f32
             pairs.extend(near.iter().take(NEIGHBOURS).map(|(other, _)| (place.min(*other), place.max(*other))));
         }
     }
+    pairs.retain(|(a, b)| notes[*a].section.zip(notes[*b].section).is_none_or(|(a, b)| a == b));
     pairs
 }
 

@@ -1,6 +1,6 @@
-//! Logistic regression over a sentence's words: is it lasting, or a passing remark?
+//! Logistic regression over a sentence's words.
 //!
-//! It needs no model, so every machine extracts the same memories. `weights.tsv` is written by
+//! It needs no model, so every machine extracts the same memories. The weights are written by
 //! `tests/train_extractor.py`.
 
 use std::collections::{BTreeSet, HashMap};
@@ -9,13 +9,26 @@ use std::sync::LazyLock;
 use super::wording::without_lead_in;
 use crate::text::{is_han, is_stopword, words};
 
-static WEIGHTS: LazyLock<HashMap<&str, f32>> = LazyLock::new(|| {
-    include_str!("weights.tsv")
-        .lines()
-        .filter_map(|line| line.split_once('\t'))
-        .filter_map(|(name, weight)| Some((name, weight.parse().ok()?)))
-        .collect()
-});
+/// Is this sentence of the human's lasting?
+static SAID: LazyLock<Classifier> = LazyLock::new(|| Classifier::new(include_str!("weights/said.tsv")));
+/// Does this sentence of the agent's propose something lasting?
+pub static PROPOSED: LazyLock<Classifier> = LazyLock::new(|| Classifier::new(include_str!("weights/proposed.tsv")));
+
+pub struct Classifier(HashMap<&'static str, f32>);
+
+impl Classifier {
+    fn new(weights: &'static str) -> Self {
+        let pairs = weights.lines().filter_map(|line| line.split_once('\t'));
+        Self(pairs.filter_map(|(name, weight)| Some((name, weight.parse().ok()?))).collect())
+    }
+
+    /// The sum is scaled by the length, so that a long sentence does not grow sure by size.
+    pub fn odds(&self, sentence: &str) -> f32 {
+        let features = features(sentence);
+        let sum: f32 = features.iter().filter_map(|feature| self.0.get(feature.as_str())).sum();
+        1.0 / (1.0 + (-sum / (features.len() as f32).sqrt()).exp())
+    }
+}
 
 /// Words, pairs of words, and the sentence's shape. Changing them needs the training to be run again.
 pub fn features(sentence: &str) -> BTreeSet<String> {
@@ -43,9 +56,7 @@ pub fn features(sentence: &str) -> BTreeSet<String> {
     runs.into_iter().flat_map(|(list, size)| list.windows(size)).map(|run| run.join(" ")).chain([length]).collect()
 }
 
-/// The odds that a sentence is worth keeping. The sum is scaled by the length, so that a long one does not grow sure by size.
+/// The odds that a human's sentence is worth keeping.
 pub fn odds(sentence: &str) -> f32 {
-    let features = features(sentence);
-    let sum: f32 = features.iter().filter_map(|feature| WEIGHTS.get(feature.as_str())).sum();
-    1.0 / (1.0 + (-sum / (features.len() as f32).sqrt()).exp())
+    SAID.odds(sentence)
 }

@@ -2,7 +2,7 @@
 //!
 //! Most agreement is to a piece of work, such as a commit. Only a choice or a rule is kept.
 
-use super::classifier::odds;
+use super::classifier::PROPOSED;
 use super::sentences::split;
 use super::wording::{leans_on_context, stand_alone};
 use super::{Finding, kind_of};
@@ -12,29 +12,26 @@ use crate::text::words;
 const LONGEST_ASSENT: usize = 160;
 /// A proposal is made at the end of a reply.
 const LAST_SENTENCES: usize = 5;
-const KEPT_AT: f32 = 0.8;
+const KEPT_AT: f32 = 0.5;
+const ACTIVE_AT: f32 = 0.6;
 
 crate::patterns! {
-    ASSENT = r"(?i)^((ok|okay|oh|ah|hm+|right|alright|cool|great|nice)\W+)*(y|ya|yes|yeah?|proceed|i like (it|that)|good to go|works for me|no objections|yep|yup|sure|ok|okay|k|agreed?|i agree|approved|fine|lgtm|sgtm|deal|perfect|great|absolutely|definitely|please do|do (it|that|this)|go (ahead|for it|with (it|that))|let'?s (do|go with) (it|that|this)|(that )?(sounds|looks) (good|right|great|fine|reasonable|like a plan)|(that )?makes sense|(that )?works( for me)?|good (idea|call|point|plan)|fair( enough)?|make it so)\b|^(\+1|👍|好|要|可以|行|嗯|对|是的|同意|没问题|赞成|就(这么|这样|按|用)|按你说的|听你的|有道理)";
-    RESERVATION = r"(?i)[?？]|\b(but|except|however|though|instead|unless|if|only|not|no|don'?t|wait|later|maybe|for now|this time|let me|think about|rather|actually|skip)\b|但|不过|不要|别|先|暂时|再说|吗|想想|考虑|好像|改成";
+    ASSENT = r"(?i)^((ok|okay|oh|ah|hm+|right|alright|cool|great|nice)\W+)*(y|ya|yes|yeah?|proceed|i like (it|that)|good to go|works for me|no objections|yep|yup|sure|ok|okay|k|agreed?|i agree|approved|fine|lgtm|sgtm|deal|perfect|great|absolutely|definitely|please do|do (it|that|this)|go (ahead|for it|with (it|that))|let'?s (do|go with) (it|that|this)|(that )?(sounds|looks) (good|right|great|fine|reasonable|like a plan)|(that )?makes sense|(that )?works( for me)?|good (idea|call|point|plan)|fair( enough)?|make it so)\b|^(好的?|要|可以|行|嗯+|对)([，。！啊呀吧, !]|$)|^(\+1|👍|好主意|是的|同意|没问题|赞成|就(这么|这样|按|用)|按你说的|听你的|有道理)";
+    /// Agreement that need not come first.
+    APPROVAL = r"(?i)\b(do (it|that|this)|go (ahead|for it)|agreed?|approved|i'?m (in|sold|convinced|on board|down|game|all for it)|(love|like) (it|that|this)|ship it|green light|fine (by|with) me|let'?s (go|roll)|lock it in|sold|exactly|of course|by all means|thumbs up|go with (it|that|your))\b|同意|赞成|没意见|没问题|就这么|就这样|照(你|这个)|按(你|这个)|挺好|靠谱|支持";
+    RESERVATION = r"(?i)[?？]|\b(but|except|however|though|instead|unless|if|only|not|no|don'?t|wait|later|maybe|for now|this time|let me|think about|rather|actually|skip|nope|nah|never|disagree|hold|as long as|provided|minus|half|in theory|hmm+|after|once|first|yet|can'?t|won'?t|leave)\b|但|不过|不要|不同意|不赞成|不行|不用|不太|不改|除外|一半|如果|等|别|先|暂时|再说|吗|想想|考虑|好像|改成";
     /// The words before what is proposed.
     OPENING = r"(?i)\b(shall (i|we)|should (i|we)|(do you |would you )?(want|like) me to|do you want to|ok(ay)? if (i|we)|i(['’]d| would)? (strongly )?(suggest|recommend|propose)( that)?( we| you)?|(my )?(suggestion|recommendation|proposal)( is| would be)?( to| that|:)|i think we should|we (could|should|can)|let['’]s|how about( we)?|what about|what if we|why don['’]t we|may i|would you like to|i['’]m leaning towards?|i['’]d( like to| rather)?|i would|i can|can we)\s+|我?(建议|提议|推荐|倾向于?)(我们|是|：)?|要不要我?|要不|不如|是否(需要|要)?我?|需要我";
-    CHOICE = r"(?i)^(adopt|standardi[sz]|switch\w* (.{1,50} )?to\b|migrat\w+ (.{1,50} )?to\b|go(ing)? with|stick\w* (with|to)|settl\w+ on|us(e|ing) .{2,60}\b(for|as|instead of|rather than|over|everywhere)\b)|^(改用|换成|采用|迁移到|使用|用).{2,}";
-    MAKES_IT_OURS = r"(?i)^(make|treat) .{2,40} (the|our|as) \w|作为";
     RULE =  r"(?i)\b(from (now|here) on|going forward|always|never|as a rule|a rule|convention|policy|everywhere|across (the|all)|(project|repo)-wide|every (new|pr|commit|service|release)|all (new|future)|(the|our) (standard|default))\b|以后|今后|一律|统一|约定|规范|所有新";
     ONE_OFF = r"(?i)^(commit|push|patch|open|run|re-?run|fix|apply|revert|check|look|try|benchmark|investigate|go ahead|proceed|start|continue|show|explain)\w*\b|\b(for now|temporar\w+|this (once|time|test|function|line|loop|file|pr|run|case)|here\W*$|just (for )?this|quick)|暂时|临时|先|这次|这里";
     EITHER_OR = r"(?i)(, or\b|\b(we|i) use \S+ or\b|\bor (do|would|should|shall|keep|just)\b|\bwhich\b).*\?\s*$|还是.*[?？]\s*$";
-    /// The reply ends by asking for a yes.
-    ASKS = r"(?i)[?？]\W*$|\b(let me know|say the word|your call)\b";
-    /// A sentence that proposes without saying so.
-    FAVOURS = r"(?i)\b(would|should|best|better|safer|cleaner|my plan|single source)\b|更(合适|好|适合)|改用|统一";
     TAIL =  r"(?i)\s*([,，—–-]+\s*(ok|okay|agreed|sound good|right|可以|行|好|怎么样|你看呢?))?[吗吧呢]?\s*[?？]+\s*$";
 }
 
 pub fn is_assent(said: &str) -> bool {
     let said = said.trim();
     said.len() <= LONGEST_ASSENT
-        && ASSENT.is_match(said)
+        && (ASSENT.is_match(said) || APPROVAL.is_match(said))
         && !RESERVATION.is_match(&said.to_lowercase().replace("why not", "").replace("no objection", ""))
 }
 
@@ -46,26 +43,30 @@ pub fn proposed(reply: &str) -> Option<Finding> {
     if last.iter().any(|sentence| EITHER_OR.is_match(sentence)) {
         return None;
     }
-    let implied = || {
-        let before = last.split_last().filter(|(question, _)| ASKS.is_match(question))?.1.last()?;
-        let proposal = before.replace("**", "");
-        let lasts = RULE.is_match(&proposal) || names_a_tool(&proposal) || odds(&proposal) >= KEPT_AT;
-        (FAVOURS.is_match(&proposal) && lasts && !ONE_OFF.is_match(&proposal))
-            .then(|| finding(before, &proposal, false))?
-    };
-    last.iter().filter_map(|sentence| lasting(sentence)).max_by_key(|finding| finding.is_confident).or_else(implied)
+    // A sentence that does not say that it proposes counts only just before the closing question.
+    let before_question = last.iter().rev().skip_while(|sentence| sentence.ends_with(['?', '？'])).take(1);
+    let implied = before_question.filter(|_| last.last().is_some_and(|closing| closing.ends_with(['?', '？'])));
+    let rated = last
+        .iter()
+        .filter(|sentence| OPENING.is_match(sentence))
+        .chain(implied)
+        .map(|sentence| (PROPOSED.odds(&sentence.replace("**", "")), sentence));
+    rated
+        .filter_map(|(odds, sentence)| Some((odds, lasting(sentence, odds)?)))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, found)| found)
 }
 
-fn lasting(sentence: &str) -> Option<Finding> {
+fn lasting(sentence: &str, odds: f32) -> Option<Finding> {
     let plain = sentence.replace("**", "");
-    let opening = OPENING.find(&plain)?;
-    let proposal = TAIL.replace(&plain[opening.end()..], "");
+    let opening = OPENING.find(&plain);
+    let proposal =
+        TAIL.replace(plain[opening.map_or(0, |opening| opening.end())..].trim_start_matches(['-', '*', ' ']), "");
     let is_rule = RULE.is_match(&plain);
-    let is_choice = CHOICE.is_match(&proposal) || MAKES_IT_OURS.is_match(&proposal);
-    if ONE_OFF.is_match(&proposal) && !is_rule || !is_rule && !is_choice {
+    if odds < KEPT_AT || ONE_OFF.is_match(&proposal) && !is_rule {
         return None;
     }
-    finding(sentence, &proposal, is_rule || is_choice && names_a_tool(&proposal))
+    finding(sentence, &proposal, odds >= ACTIVE_AT && opening.is_some() && (is_rule || names_a_tool(&proposal)))
 }
 
 fn names_a_tool(text: &str) -> bool {

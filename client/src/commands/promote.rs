@@ -1,0 +1,106 @@
+//! `memctl promote`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use memd_notes::settings::Client;
+use memd_notes::write::{Edit, hash_of};
+use memd_notes::{folder, git, tidy};
+use memd_proto::v1::{IdRequest, Memory, ProjectsRequest};
+use serde_json::json;
+
+use super::Shared;
+use crate::{daemon, print};
+
+#[derive(clap::Args)]
+pub struct Promote {
+    id: String,
+    /// The file [default: the project's CLAUDE.md, or your own for a global memory]
+    #[arg(long, value_name = "FILE")]
+    to: Option<PathBuf>,
+}
+
+impl Promote {
+    pub async fn run(self, shared: &Shared) -> Result<()> {
+        let mut client = daemon::connect().await?;
+        let memory =
+            client.show(IdRequest { id: self.id }).await?.into_inner().memory.context("memd sent no memory")?;
+        if !["active", "candidate"].contains(&memory.status.as_str()) {
+            bail!("{0} is {1}; if it still holds, run `memctl restore {0}` first", memory.id, memory.status);
+        }
+        let file = match (self.to, &memory.project_id) {
+            (Some(file), _) => file.canonicalize().or_else(|_| std::path::absolute(file))?,
+            (None, None) => inside(&Client::from_env().config, "CLAUDE.md")?,
+            (None, Some(id)) => {
+                let projects = daemon::collect(client.projects(ProjectsRequest {}).await?).await?;
+                let folders =
+                    projects.into_iter().filter(|project| project.id == *id).flat_map(|project| project.folders);
+                instruction_file(
+                    folders.map(PathBuf::from).filter(|folder| folder.is_dir()).collect(),
+                    &shared.folder()?,
+                )?
+            }
+        };
+        let (before, line) = (hash_of(&file)?, line_of(&memory));
+        let mut text = before
+            .map(|_| folder::read(&file))
+            .transpose()
+            .with_context(|| format!("cannot read {}", file.display()))?
+            .unwrap_or_default();
+        let is_new = !text.lines().any(|old| old.trim_end() == line);
+        if is_new {
+            let is_in_list = text.lines().last().is_none_or(|last| last.is_empty() || last.starts_with("- "));
+            tidy::append(&mut text, &format!("{}{line}", if is_in_list { "" } else { "\n" }));
+            let is_written = Edit { path: file.clone(), before, after: Some(text) }.apply(&mut |_| {});
+            ensure!(
+                is_written.with_context(|| format!("cannot write {}", file.display()))?,
+                "{} has just changed; try again",
+                file.display()
+            );
+        }
+        shared.show(&json!({"id": memory.id, "file": file, "added": is_new}), |_| {
+            print::line(format!("{} {}:\n{line}", if is_new { "Added to" } else { "Already in" }, print::path(&file)))
+        })
+    }
+}
+
+/// In the checkout that the user stands in, if it is one of the project's.
+fn instruction_file(folders: Vec<PathBuf>, here: &str) -> Result<PathBuf> {
+    let here = git::checkout_of(Path::new(here)).map(|(root, _)| root).filter(|root| folders.contains(root));
+    let top = here.or(folders.into_iter().next()).context("the project's folder is gone; name a file with --to")?;
+    // A new CLAUDE.md would stop AGENTS.md from loading.
+    inside(
+        &top,
+        ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"]
+            .into_iter()
+            .find(|name| top.join(name).exists())
+            .unwrap_or("CLAUDE.md"),
+    )
+}
+
+/// A link is followed as long as it stays in the folder.
+fn inside(top: &Path, name: &str) -> Result<PathBuf> {
+    let Ok(real) = top.join(name).canonicalize() else { return Ok(top.join(name)) };
+    ensure!(
+        real.starts_with(top.canonicalize()?),
+        "{} is a link to {}; to write there, name it with --to",
+        top.join(name).display(),
+        real.display()
+    );
+    Ok(real)
+}
+
+/// One list item. A word such as `@notes.md` goes into code marks, or it would import that file.
+fn line_of(memory: &Memory) -> String {
+    let why = memory
+        .reason
+        .as_ref()
+        .filter(|reason| !memory.text.contains(*reason))
+        .map_or(String::new(), |reason| format!(" (why: {reason})"));
+    let word =
+        |word: &str| if word.starts_with('@') || word.contains("<!--") { format!("`{word}`") } else { word.to_owned() };
+    format!(
+        "- {}",
+        print::one_line(&format!("{}{why}", memory.text)).split(' ').map(word).collect::<Vec<_>>().join(" ")
+    )
+}

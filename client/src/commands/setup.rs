@@ -1,0 +1,162 @@
+//! `memctl setup`
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use memd_proto::v1::{StatusReply, SyncRequest};
+use serde::Serialize;
+
+use super::{Shared, sync};
+use crate::setup::service::Manager;
+use crate::setup::{self, Change, Programs, agents, background};
+use crate::{Failed, daemon, print};
+
+const SERVICE_PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(clap::Args)]
+pub struct Setup {
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Neither install a service nor start memd
+    #[arg(long)]
+    no_service: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Outcome {
+    agents: Vec<&'static str>,
+    changes: Vec<Change>,
+    /// What only the user can do.
+    next_steps: Vec<String>,
+    errors: Vec<String>,
+    status: Option<StatusReply>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    Never,
+    AsAService,
+    InTheBackground,
+}
+
+impl Setup {
+    pub async fn run(self, shared: &Shared) -> Result<()> {
+        let (programs, manager, mut outcome) = (Programs::find()?, Manager::OF_THIS_SYSTEM, Outcome::default());
+        let start = match self.no_service {
+            true => Start::Never,
+            false if manager.is_running() => Start::AsAService,
+            false => Start::InTheBackground,
+        };
+        let service = if start == Start::AsAService { manager.install(&programs)? } else { None };
+        let is_service_new = service.is_some();
+        outcome.changes.extend(service);
+        outcome.plan_agents(&programs);
+        let running = daemon::status().await.ok();
+        let is_stale = running.as_ref().is_some_and(|status| status.version != env!("CARGO_PKG_VERSION"));
+
+        let plan = outcome.plan(start == Start::InTheBackground && running.is_none());
+        if shared.json {
+            eprintln!("{plan}")
+        } else {
+            print::line(plan)?
+        }
+        let is_a_change = !outcome.changes.is_empty() || start != Start::Never && running.is_none();
+        ensure!(
+            self.yes || !is_a_change || setup::confirm("Go ahead?")?,
+            "nothing was changed; --yes goes ahead without asking"
+        );
+        outcome
+            .changes
+            .retain(|change| change.apply().map_err(|error| outcome.errors.push(format!("{error:#}"))).is_ok());
+
+        if let Err(error) = bring_up(start, &programs, is_service_new, is_stale).await {
+            outcome.errors.push(format!("{error:#}"));
+        }
+        outcome.backfill(shared, start).await;
+        shared.show(&outcome, Outcome::show)?;
+        if outcome.errors.is_empty() { Ok(()) } else { Err(Failed.into()) }
+    }
+}
+
+async fn bring_up(start: Start, programs: &Programs, is_service_new: bool, is_stale: bool) -> Result<()> {
+    let manager = Manager::OF_THIS_SYSTEM;
+    // A daemon that was started by hand holds the store, which the service needs.
+    if start == Start::AsAService && !manager.is_active() || start == Start::InTheBackground && is_stale {
+        background::stop().await?;
+    }
+    match start {
+        Start::AsAService => {
+            manager.start(is_service_new || is_stale)?;
+            background::wait_until_up(SERVICE_PATIENCE, || false).await
+        }
+        Start::InTheBackground if daemon::status().await.is_err() => background::start(programs).await,
+        _ => Ok(()),
+    }
+}
+
+impl Outcome {
+    fn plan_agents(&mut self, programs: &Programs) {
+        for agent in agents::all(programs).into_iter().filter(|agent| agent.is_installed) {
+            for settings in &agent.files {
+                match settings.install(programs) {
+                    Ok(change) => self.changes.extend(change),
+                    Err(error) => self.errors.push(format!("{error:#}")),
+                }
+            }
+            self.agents.push(agent.name);
+            self.next_steps.extend(agent.last_step.map(String::from));
+        }
+        self.next_steps.push(match self.agents.is_empty() {
+            true => "No coding agent was found. Run `memctl setup` again once you have installed one.".into(),
+            false => "Sessions that are open now use memd once you restart them.".into(),
+        });
+    }
+
+    fn plan(&self, starts_in_background: bool) -> String {
+        let mut lines = vec![format!(
+            "Found: {}.",
+            if self.agents.is_empty() { "no agent".into() } else { self.agents.join(", ") }
+        )];
+        if !self.changes.is_empty() {
+            lines.push(
+                "Setup will change these files. It keeps their other settings, and a copy of each as FILE.memd-backup:"
+                    .into(),
+            );
+            lines.extend(self.changes.iter().map(|change| format!("  {}: {}", print::path(&change.file), change.what)));
+        } else if self.errors.is_empty() {
+            lines.push("Every file is already set up.".into());
+        }
+        lines.extend(
+            starts_in_background
+                .then(|| "No service manager runs here, so it will start memd in the background.".into()),
+        );
+        lines.push("It fetches the search model if that is missing (90 MB), and reads your past sessions.".into());
+        lines.join("\n")
+    }
+
+    async fn backfill(&mut self, shared: &Shared, start: Start) {
+        if start == Start::InTheBackground {
+            self.next_steps.push("No service manager runs here, so memd stops when the machine does. Add `memctl start` to your shell's profile.".into());
+        }
+        if daemon::status().await.is_err() {
+            return self.next_steps.push(
+                "memd is not running. Start it with `memctl start` or `memd`; it then reads your past sessions.".into(),
+            );
+        }
+        match sync::with_progress(shared, SyncRequest { models: true, ..Default::default() }).await {
+            Ok(status) => self.status = Some(status),
+            Err(error) => self.errors.push(daemon::explain(&error)),
+        }
+    }
+
+    fn show(&self) -> std::io::Result<()> {
+        print::line("")?;
+        self.status.iter().try_for_each(sync::show)?;
+        self.next_steps.iter().try_for_each(|step| print::line(format!("- {step}")))?;
+        self.errors.iter().for_each(|error| eprintln!("error: {}", print::plain(error)));
+        print::line(
+            "`memctl ui` shows what memd knows, `memctl doctor` checks the setup, and `memctl uninstall` reverses it.",
+        )
+    }
+}

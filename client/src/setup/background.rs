@@ -1,0 +1,76 @@
+//! Runs memd in the background where no service manager does.
+
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use memd_proto::Paths;
+use rustix::process::{Pid, Signal};
+
+use super::Programs;
+use crate::daemon;
+
+/// A start may first migrate or restore a large store.
+const PATIENCE: Duration = Duration::from_secs(120);
+const PAUSE: Duration = Duration::from_millis(30);
+pub const LOG: &str = "memd.log";
+const PID: &str = "started.pid";
+
+/// Returns once it answers.
+pub async fn start(programs: &Programs) -> Result<()> {
+    let data = Paths::from_env()?.data;
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data)?;
+    let _ = std::fs::rename(data.join(LOG), data.join(LOG).with_added_extension("1"));
+    let create =
+        |name| std::fs::File::options().create(true).write(true).truncate(true).mode(0o600).open(data.join(name));
+    let mut command = Command::new(programs.memd()?);
+    command
+        .envs(programs.daemon_variables.clone())
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(create(LOG)?);
+    // SAFETY: setsid is async-signal-safe. It keeps the daemon alive when the terminal closes.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    let mut child = command.spawn().context("cannot start memd")?;
+    std::io::Write::write_all(&mut create(PID)?, child.id().to_string().as_bytes())?;
+    let log = || std::fs::read_to_string(data.join(LOG)).unwrap_or_default();
+    wait_until_up(PATIENCE, || child.try_wait().is_ok_and(|exit| exit.is_some()))
+        .await
+        .with_context(|| log().trim().to_owned())
+}
+
+pub async fn wait_until_up(patience: Duration, mut has_ended: impl FnMut() -> bool) -> Result<()> {
+    let began = Instant::now();
+    while daemon::status().await.is_err() {
+        if has_ended() || began.elapsed() > patience {
+            bail!("memd did not come up; run `memd` in a terminal to see why");
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+    Ok(())
+}
+
+/// Whether `start` started the daemon with this process id.
+pub fn is_ours(pid: u32) -> bool {
+    Paths::from_env()
+        .is_ok_and(|paths| std::fs::read_to_string(paths.data.join(PID)).is_ok_and(|ours| ours == pid.to_string()))
+}
+
+/// Stops the daemon that answers on the socket. Says whether there was one.
+pub async fn stop() -> Result<bool> {
+    let Ok(pid) = daemon::pid().await else { return Ok(false) };
+    rustix::process::kill_process(Pid::from_raw(pid).context("memd has no process id here")?, Signal::TERM)?;
+    let (paths, began) = (Paths::from_env()?, Instant::now());
+    // It holds the store's lock to its very end.
+    while std::fs::File::open(paths.data.join("store/lock")).is_ok_and(|lock| lock.try_lock().is_err()) {
+        if began.elapsed() > PATIENCE {
+            bail!("memd (pid {pid}) does not stop");
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+    let _ = std::fs::remove_file(paths.data.join(PID));
+    Ok(true)
+}

@@ -1,0 +1,145 @@
+//! What `setup` puts on a machine, and `uninstall` takes off again.
+
+pub mod agents;
+pub mod background;
+mod json;
+pub mod service;
+mod toml;
+
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use memd_core::checksum;
+use memd_notes::write::Edit;
+use serde::Serialize;
+
+/// A file as it is and as it shall be. None is no file.
+#[derive(Serialize)]
+pub struct Change {
+    pub file: PathBuf,
+    pub what: String,
+    #[serde(skip)]
+    before: Option<String>,
+    #[serde(skip)]
+    after: Option<String>,
+    /// It is somebody else's file, and has nothing of ours yet.
+    #[serde(skip)]
+    needs_backup: bool,
+}
+
+fn read(file: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).with_context(|| format!("cannot read {}", file.display())),
+    }
+}
+
+fn backup_of(file: &Path) -> PathBuf {
+    file.with_added_extension("memd-backup")
+}
+
+impl Change {
+    /// Writes through a link, as people keep their settings in a repository of dotfiles.
+    pub fn apply(&self) -> Result<()> {
+        let cannot = || format!("cannot write {}", self.file.display());
+        if let (true, Some(text)) = (self.needs_backup, &self.before) {
+            let mut backup = std::fs::File::options()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(0o600)
+                .open(backup_of(&self.file))
+                .with_context(cannot)?;
+            backup.write_all(text.as_bytes()).and_then(|()| backup.sync_all()).with_context(cannot)?;
+        }
+        let path = self.file.canonicalize().unwrap_or_else(|_| self.file.clone());
+        let edit = Edit {
+            path,
+            before: self.before.as_ref().map(|text| checksum(text.as_bytes())),
+            after: self.after.clone(),
+        };
+        ensure!(
+            edit.apply(&mut |_| {}).with_context(cannot)?,
+            "{} has just changed; run this again",
+            self.file.display()
+        );
+        if self.before.is_none() {
+            // An agent will add its own keys to it.
+            std::fs::set_permissions(&self.file, std::fs::Permissions::from_mode(0o600)).with_context(cannot)?;
+        }
+        Ok(())
+    }
+}
+
+/// The two programs as others must call them.
+pub struct Programs {
+    pub memctl: String,
+    pub memd: Option<String>,
+    /// What tells a client where the socket is. Agents and services do not see the shell's variables.
+    pub client_variables: Vec<(String, String)>,
+    pub daemon_variables: Vec<(String, String)>,
+}
+
+impl Programs {
+    pub fn find() -> Result<Self> {
+        let own = std::env::current_exe().context("cannot tell where memctl is")?;
+        let text = |path: PathBuf| path.into_os_string().into_string().ok();
+        let memd = Some(own.with_file_name("memd")).filter(|beside| beside.is_file()).or_else(|| on_path("memd"));
+        let set = |name: &&str| Some(((*name).to_owned(), std::env::var(name).ok().filter(|value| !value.is_empty())?));
+        let folder =
+            |name: &&str| set(name).and_then(|(name, value)| Some((name, text(std::path::absolute(value).ok()?)?)));
+        let folders = [
+            "MEMD_HOME",
+            "XDG_DATA_HOME",
+            "XDG_CONFIG_HOME",
+            "XDG_CACHE_HOME",
+            "CLAUDE_CONFIG_DIR",
+            "CODEX_HOME",
+            "HF_HOME",
+            "SSL_CERT_FILE",
+        ];
+        let others = ["HF_ENDPOINT", "HF_HUB_OFFLINE", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"];
+        Ok(Self {
+            memctl: text(own).context("the path of memctl is not UTF-8; install it in another folder")?,
+            memd: memd.and_then(text),
+            client_variables: folders[..2].iter().filter_map(folder).take(1).collect(),
+            daemon_variables: folders.iter().filter_map(folder).chain(others.iter().filter_map(set)).collect(),
+        })
+    }
+
+    pub fn memd(&self) -> Result<&str> {
+        self.memd.as_deref().context("memd is neither beside memctl nor on the PATH; install both programs")
+    }
+}
+
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
+    folders
+        .into_iter()
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file())
+}
+
+/// One word for a shell.
+pub fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// The folder that a variable names, or else one under the home folder.
+fn folder(variable: &str, default: &str) -> PathBuf {
+    let named = std::env::var_os(variable)
+        .filter(|folder| !folder.is_empty())
+        .and_then(|folder| std::path::absolute(folder).ok());
+    named.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(default))
+}
+
+/// Asks on stderr, so that stdout stays one JSON value. No answer is no.
+pub fn confirm(question: &str) -> Result<bool> {
+    eprint!("{question} [y/N] ");
+    let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}

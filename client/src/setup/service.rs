@@ -1,0 +1,157 @@
+//! The systemd or launchd service of the user.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+
+use super::{Change, Programs, folder, read};
+
+const UNIT: &str = include_str!("../../../systemd/memd.service");
+const PLIST: &str = include_str!("../../../launchd/dev.memd.plist");
+const LABEL: &str = "dev.memd";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manager {
+    Systemd,
+    Launchd,
+}
+
+fn domain() -> String {
+    format!("gui/{}", rustix::process::getuid().as_raw())
+}
+
+impl Manager {
+    pub const OF_THIS_SYSTEM: Self = if cfg!(target_os = "macos") { Self::Launchd } else { Self::Systemd };
+
+    fn run(self, arguments: &[&str]) -> Result<()> {
+        let (program, flags): (_, &[&str]) =
+            if self == Self::Systemd { ("systemctl", &["--user"]) } else { ("launchctl", &[]) };
+        let output = Command::new(program).args(flags).args(arguments).stdin(Stdio::null()).output()?;
+        ensure!(
+            output.status.success(),
+            "`{program} {}` failed: {}",
+            [flags, arguments].concat().join(" "),
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Ok(())
+    }
+
+    /// It is absent in most containers, and in WSL unless it is turned on.
+    pub fn is_running(self) -> bool {
+        if self == Self::Systemd { self.run(&["show-environment"]) } else { self.run(&["print", &domain()]) }.is_ok()
+    }
+
+    pub fn file(self) -> PathBuf {
+        match self {
+            Self::Systemd => folder("XDG_CONFIG_HOME", ".config").join("systemd/user/memd.service"),
+            Self::Launchd => folder("HOME", "").join(format!("Library/LaunchAgents/{LABEL}.plist")),
+        }
+    }
+
+    /// The shipped file, with this machine's path and variables.
+    fn text(self, memd: &str, variables: &[(String, String)]) -> String {
+        if self == Self::Launchd {
+            let xml = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;");
+            let pairs: String = variables
+                .iter()
+                .map(|(name, value)| format!("    <key>{name}</key>\n    <string>{}</string>\n", xml(value)))
+                .collect();
+            let with_variables =
+                format!("  <key>EnvironmentVariables</key>\n  <dict>\n{pairs}  </dict>\n  <key>RunAtLoad</key>");
+            return PLIST
+                .replace("  <key>RunAtLoad</key>", &with_variables)
+                .replace("exec memd", &format!("exec {}", xml(&super::quoted(memd))));
+        }
+        let word = |text: &str| {
+            format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%").replace('\n', r"\n"))
+        };
+        let set: String = variables
+            .iter()
+            .map(|(name, value)| format!("Environment={}\n", word(&format!("{name}={value}"))))
+            .collect();
+        let line = |line: &str| match line {
+            _ if line.starts_with("ExecStart=") => format!("{set}ExecStart={}\n", word(memd)),
+            _ if line.starts_with("# env finds") => String::new(),
+            _ => format!("{line}\n"),
+        };
+        UNIT.lines().map(line).collect()
+    }
+
+    pub fn install(self, programs: &Programs) -> Result<Option<Change>> {
+        let (file, after) = (self.file(), Some(self.text(programs.memd()?, &programs.daemon_variables)));
+        let before = read(&file)?;
+        Ok((before != after).then(|| Change {
+            file,
+            what: "install the service, which starts memd at login".into(),
+            needs_backup: true,
+            before,
+            after,
+        }))
+    }
+
+    /// A daemon that runs is restarted only if `anew`.
+    pub fn start(self, anew: bool) -> Result<()> {
+        if self == Self::Systemd {
+            self.run(&["daemon-reload"])?;
+            self.run(&["enable", "memd.service"])?;
+            return self.run(&[if anew { "restart" } else { "start" }, "memd.service"]);
+        }
+        let target = format!("{}/{LABEL}", domain());
+        if anew {
+            let _ = self.run(&["bootout", &target]);
+        }
+        self.run(&["kickstart", &target])
+            .or_else(|_| self.run(&["bootstrap", &domain(), &self.file().to_string_lossy()]))
+    }
+
+    pub fn is_active(self) -> bool {
+        if self == Self::Systemd {
+            self.run(&["is-active", "memd.service"])
+        } else {
+            self.run(&["print", &format!("{}/{LABEL}", domain())])
+        }
+        .is_ok()
+    }
+
+    /// Says whether there was one.
+    pub fn uninstall(self) -> Result<bool> {
+        let file = self.file();
+        if !file.exists() {
+            return Ok(false);
+        }
+        // Each fails where the manager is not running, and then there is nothing to stop.
+        let _ = if self == Self::Systemd {
+            self.run(&["disable", "--now", "memd.service"])
+        } else {
+            self.run(&["bootout", &format!("{}/{LABEL}", domain())])
+        };
+        std::fs::remove_file(&file)?;
+        let _ = std::fs::remove_file(super::backup_of(&file));
+        if self == Self::Systemd {
+            let _ = self.run(&["daemon-reload"]);
+            file.ancestors().skip(1).take(2).for_each(|made| _ = std::fs::remove_dir(made));
+        }
+        Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn odd_paths_stay_one_word_in_both_files() {
+        let (memd, variables) = ("/my 100%/a&b/memd", [("MEMD_HOME".to_owned(), "/a \"b\" <c>".to_owned())]);
+        let unit = Manager::Systemd.text(memd, &variables);
+        assert!(
+            unit.contains("\nEnvironment=\"MEMD_HOME=/a \\\"b\\\" <c>\"\nExecStart=\"/my 100%%/a&b/memd\"\n"),
+            "{unit}"
+        );
+        let plist = Manager::Launchd.text(memd, &variables);
+        assert!(
+            plist.contains("exec '/my 100%/a&amp;b/memd' ") && plist.contains("<string>/a \"b\" &lt;c></string>"),
+            "{plist}"
+        );
+    }
+}

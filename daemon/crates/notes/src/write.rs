@@ -1,0 +1,171 @@
+//! Changes files that another program may be writing too.
+//!
+//! A file is swapped with its successor in one step, and only then looked at. So an edit that comes
+//! after the last check is seen and put back, where a plain rename would have destroyed it.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use memd_core::checksum;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
+const LARGEST: u64 = 256 << 20;
+
+/// Is told the name of each step before it is taken.
+pub type Steps<'a> = &'a mut dyn FnMut(&'static str);
+
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub path: PathBuf,
+    /// The checksum of what must be there. None is no file.
+    pub before: Option<u64>,
+    pub after: Option<String>,
+}
+
+/// None if there is no file.
+pub fn hash_of(path: &Path) -> io::Result<Option<u64>> {
+    match path.metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        // It is nothing that was planned with, and it is left alone like any other change.
+        Ok(metadata) if !metadata.is_file() || metadata.len() > LARGEST => Ok(Some(0)),
+        _ => fs::read(path).map(|bytes| Some(checksum(&bytes))),
+    }
+}
+
+/// Whether a path in the folder is reached without a link. The folder itself may be one.
+pub fn is_plain(folder: &Path, path: &Path) -> bool {
+    let is_inside = crate::folder::normalised(path) == path && path.starts_with(folder);
+    is_inside && path.ancestors().take_while(|above| *above != folder).all(|above| !above.is_symlink())
+}
+
+fn beside(path: &Path, ending: &str) -> PathBuf {
+    path.with_file_name(format!(".{}.memd-{ending}", path.file_name().unwrap_or_default().to_string_lossy()))
+}
+
+/// Says whether the file system can do it.
+fn exchange(a: &Path, b: &Path) -> io::Result<bool> {
+    match renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+        done => Ok(done.map(|()| true)?),
+    }
+}
+
+/// Says whether the name was free.
+fn link_if_free(from: &Path, to: &Path) -> io::Result<bool> {
+    match fs::hard_link(from, to) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        linked => linked.map(|()| true),
+    }
+}
+
+impl Edit {
+    fn after_hash(&self) -> Option<u64> {
+        self.after.as_ref().map(|text| checksum(text.as_bytes()))
+    }
+
+    /// Makes the edit, or finishes it after a crash. False if another program changed the file, whose work then stands.
+    pub fn apply(&self, step: Steps) -> io::Result<bool> {
+        if !self.settle(step)? {
+            return Ok(false);
+        }
+        let found = hash_of(&self.path)?;
+        if found != self.before || found == self.after_hash() {
+            return Ok(found == self.after_hash());
+        }
+        let swap = beside(&self.path, "swap");
+        if let Some(text) = &self.after {
+            step("file-draft");
+            self.draft(text, &swap)?;
+        }
+        step("file-swap");
+        let swapped = match (self.before, &self.after) {
+            (None, _) => link_if_free(&swap, &self.path),
+            (Some(_), None) => fs::rename(&self.path, &swap).map(|()| true),
+            (Some(_), Some(_)) => exchange(&swap, &self.path).and_then(|could| {
+                let is_unchanged = !could && hash_of(&self.path)? == self.before;
+                if is_unchanged { fs::rename(&swap, &self.path).map(|()| true) } else { Ok(could) }
+            }),
+        };
+        let swapped = swapped.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(false) } else { Err(error) });
+        step("file-check");
+        Ok(self.settle(step)? && swapped?)
+    }
+
+    /// The name `swap` only ever holds a whole file.
+    fn draft(&self, text: &str, swap: &Path) -> io::Result<()> {
+        let draft = beside(&self.path, "draft");
+        fs::create_dir_all(draft.with_file_name(""))?;
+        let mut file = File::create_new(&draft)?;
+        file.write_all(text.as_bytes())?;
+        if let Ok(metadata) = self.path.metadata() {
+            file.set_permissions(metadata.permissions())?;
+        }
+        file.sync_all()?;
+        fs::rename(draft, swap)
+    }
+
+    /// Clears up after a swap. If what came out is another program's edit, it goes back, and this says false.
+    fn settle(&self, step: Steps) -> io::Result<bool> {
+        let (swap, _) = (beside(&self.path, "swap"), fs::remove_file(beside(&self.path, "draft")));
+        let Some(found) = hash_of(&swap)? else { return Ok(true) };
+        let is_ours = |hash: Option<u64>| [self.before, self.after_hash()].contains(&hash);
+        // A crash may have left one file under both names.
+        let is_same_file =
+            self.path.metadata().is_ok_and(|ours| swap.metadata().is_ok_and(|other| ours.ino() == other.ino()));
+        let is_undisturbed = is_same_file || is_ours(Some(found));
+        if !is_undisturbed {
+            step("file-put-back");
+            let is_back = link_if_free(&swap, &self.path)? || exchange(&swap, &self.path)? && is_ours(hash_of(&swap)?);
+            // It wrote twice in this moment. Both texts are kept.
+            if !is_back {
+                fs::hard_link(&swap, self.path.with_extension(format!("{found:x}.md")))?;
+            }
+        }
+        step("file-clear");
+        // The swap must be on the disk before the old text is let go.
+        File::open(swap.with_file_name("."))?.sync_all()?;
+        fs::remove_file(swap).map(|()| is_undisturbed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STEPS: [&str; 5] = ["file-draft", "file-swap", "file-check", "file-put-back", "file-clear"];
+
+    fn texts(folder: &Path) -> Vec<String> {
+        folder.read_dir().unwrap().map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect()
+    }
+
+    #[test]
+    fn an_agents_edit_and_a_crash_between_any_two_steps_lose_nothing() {
+        let times = || STEPS.into_iter().map(Some).chain([None]);
+        for (before, after) in [(Some("old"), Some("new")), (None, Some("new")), (Some("old"), None)] {
+            for (edit_at, crash_at) in times().flat_map(|edit_at| times().map(move |crash_at| (edit_at, crash_at))) {
+                let folder = tempfile::tempdir().unwrap();
+                let path = folder.path().join("note.md");
+                before.inspect(|text| fs::write(&path, text).unwrap());
+                let edit = Edit { path: path.clone(), before: hash_of(&path).unwrap(), after: after.map(String::from) };
+                let mut has_edited = false;
+                let mut step = |name| {
+                    if Some(name) == edit_at {
+                        has_edited = fs::write(&path, "agent").is_ok();
+                    }
+                    if Some(name) == crash_at {
+                        std::panic::resume_unwind(Box::new(()));
+                    }
+                };
+                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| edit.apply(&mut step)));
+                edit.apply(&mut |_| {}).unwrap();
+
+                let expected = if has_edited { Some("agent") } else { after };
+                assert_eq!(texts(folder.path()), Vec::from_iter(expected), "{before:?} {edit_at:?} {crash_at:?}");
+                assert_eq!(fs::read_to_string(&path).ok().as_deref(), expected);
+            }
+        }
+    }
+}

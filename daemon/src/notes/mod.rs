@@ -1,0 +1,147 @@
+//! Claude Code's memory folders: reads them into memories, and keeps their history.
+
+mod discover;
+pub mod loaded;
+pub mod report;
+pub mod restore;
+pub mod tend;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jiff::Timestamp;
+use memd_core::files::Content;
+use memd_core::{Actor, Scope, checksum};
+use memd_notes::folder;
+use memd_notes::follow::{Changed, follow};
+use memd_notes::settings::Client;
+use parking_lot::Mutex;
+
+use crate::app::App;
+use crate::error::Result;
+
+const MOST_HINTS: usize = 64;
+
+#[derive(Default)]
+pub struct Notes {
+    /// None where no folder is to be read.
+    client: Option<Client>,
+    /// Held while folders are read or written.
+    reading: Mutex<Reading>,
+    folders: Mutex<BTreeMap<PathBuf, Scope>>,
+    /// Working folders that clients have named, which may have a memory folder but no session yet.
+    hints: Mutex<BTreeSet<PathBuf>>,
+    has_news: AtomicBool,
+    problems: Mutex<Vec<String>>,
+}
+
+/// What saves a scan from reading or searching again.
+#[derive(Default)]
+struct Reading {
+    /// Size, times and inode of each file as it was stored.
+    stamps: HashMap<PathBuf, [i64; 4]>,
+    decoded: HashMap<String, Option<PathBuf>>,
+}
+
+impl Notes {
+    pub fn of(client: Client) -> Self {
+        Self { client: Some(client), ..Self::default() }
+    }
+
+    pub fn hint(&self, folder: &str) {
+        let mut hints = self.hints.lock();
+        if hints.len() >= MOST_HINTS {
+            hints.clear();
+        }
+        if Path::new(folder).is_absolute() && hints.insert(folder.into()) {
+            self.has_news.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether a hint has come since this was last asked.
+    pub fn take_news(&self) -> bool {
+        self.has_news.swap(false, Ordering::Relaxed)
+    }
+
+    pub fn folders(&self) -> BTreeMap<PathBuf, Scope> {
+        self.folders.lock().clone()
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        self.problems.lock().iter().take(10).cloned().collect()
+    }
+}
+
+/// Finishes any write that a crash cut off, and stores what has changed in every folder.
+pub fn scan(app: &App) -> Result<()> {
+    write_and_scan(app).map(drop)
+}
+
+/// The same. It gives what the writes had to leave undone.
+pub fn write_and_scan(app: &App) -> Result<Vec<String>> {
+    let Some(client) = &app.notes.client else { return Ok(Vec::new()) };
+    let mut reading = app.notes.reading.lock();
+    let left = tend::finish_writes(app)?;
+    let mut problems = left.clone();
+    let folders = discover::folders(app, client, &mut reading.decoded)?;
+    for (folder, scope) in &folders {
+        let (changed, stamps) = match changes(app, folder, &reading, &mut problems) {
+            Ok(found) => found,
+            Err(error) => {
+                problems.push(format!("{} was not read: {error}", folder.display()));
+                continue;
+            }
+        };
+        if !changed.is_empty() {
+            app.operate(Actor::Capture, |draft, catalog| {
+                follow(draft, catalog, (&folder.to_string_lossy(), scope), changed);
+                Ok(())
+            })?;
+        }
+        reading.stamps.extend(stamps);
+    }
+    (*app.notes.folders.lock(), *app.notes.problems.lock()) = (folders, problems);
+    Ok(left)
+}
+
+type Stamps = Vec<(PathBuf, [i64; 4])>;
+
+/// A file that cannot be read is neither changed nor deleted.
+fn changes(
+    app: &App,
+    top: &Path,
+    reading: &Reading,
+    problems: &mut Vec<String>,
+) -> std::io::Result<(Vec<Changed>, Stamps)> {
+    let mut known: HashMap<String, u64> = {
+        let catalog = app.store.catalog();
+        let ours = catalog.note_files.values().filter(|file| Path::new(&file.folder) == top);
+        ours.filter_map(|file| Some((file.path.clone(), file.current()?))).collect()
+    };
+    let (mut changed, mut stamps) = (Vec::new(), Vec::new());
+    for path in folder::list(top)?.into_iter().map(|name| top.join(name)) {
+        let name = path.to_string_lossy().into_owned();
+        let stored = known.remove(&name);
+        let Some(metadata) = path.metadata().ok().filter(|_| !app.config.capture.exclude.covers(&path)) else {
+            continue;
+        };
+        let stamp = [metadata.len() as i64, metadata.ctime(), metadata.ctime_nsec(), metadata.ino() as i64];
+        if stored.is_some() && reading.stamps.get(&path) == Some(&stamp) {
+            continue;
+        }
+        match folder::read(&path) {
+            Ok(text) => {
+                let modified_at = Timestamp::from_second(metadata.mtime()).unwrap_or_default();
+                let is_news = stored != Some(checksum(text.as_bytes()));
+                changed.extend(is_news.then(|| Changed { path: name, content: Some(Content::of(&text)), modified_at }));
+                // The file's clock is coarse, so a second edit right now could leave the stamp as it is.
+                stamps.extend((Timestamp::now().as_second() > metadata.ctime() + 1).then_some((path, stamp)));
+            }
+            Err(error) => problems.push(format!("{name} was not read: {error}")),
+        }
+    }
+    changed.extend(known.into_keys().map(|path| Changed { path, content: None, modified_at: Timestamp::MIN }));
+    Ok((changed, stamps))
+}

@@ -1,0 +1,110 @@
+//! Brings back a note or a file from its history. The user asks for it, so it needs no `files.write`.
+
+use std::path::Path;
+
+use memd_core::files::NoteFile;
+use memd_core::{MemoryId, checksum};
+use memd_notes::markdown;
+use memd_notes::tidy::{append, span_of};
+use memd_notes::write::{Edit, hash_of, is_plain};
+
+use super::tend::read_all;
+use crate::app::App;
+use crate::error::{Error, Result};
+
+fn text_of(app: &App, file: &NoteFile, hash: u64) -> Result<Option<String>> {
+    let present = read_all(Path::new(&file.folder));
+    Ok(app.store.content(hash)?.map(|content| content.rebuild(present.values().map(String::as_str))))
+}
+
+/// The file must be as its history last saw it, so what is replaced is kept there.
+fn put(app: &App, file: &NoteFile, text: String) -> Result<()> {
+    let (path, _only_writer) = (Path::new(&file.path), app.notes.reading.lock());
+    let refuse = |cause: &str| Error::Refused(format!("{} {cause}", file.path));
+    let top = Path::new(&file.folder);
+    // An imported history may name any path.
+    if !app.notes.folders().contains_key(top)
+        && !(top.ends_with("memory") && app.notes.client.as_ref().is_some_and(|client| top.starts_with(&client.config)))
+    {
+        return Err(refuse(
+            "is in no memory folder that is in use here; `memctl history FILE --version N` prints its text",
+        ));
+    } else if !is_plain(top, path) || !file.path.ends_with(".md") {
+        return Err(refuse(
+            "is behind a link, and memd does not write through links; `memctl history FILE --version N` prints its text",
+        ));
+    }
+    let before = hash_of(path)?.and(file.current());
+    let is_written = Edit { path: path.into(), before, after: Some(text) }.apply(&mut |_| {})?;
+    if is_written { Ok(()) } else { Err(refuse("has just changed; try again")) }
+}
+
+/// Puts a memory's note back, if it has left its file. A file that is gone comes back whole.
+pub fn note(app: &App, memory: &MemoryId) -> Result<()> {
+    let found = app.store.catalog().place_of(memory).map(|(file, placed)| (file.clone(), placed.clone()));
+    let Some((file, placed)) = found.filter(|(_, placed)| placed.gone_at.is_some()) else { return Ok(()) };
+    for hash in file.versions.iter().rev().filter_map(|version| version.content) {
+        let Some(old) = text_of(app, &file, hash)? else { continue };
+        let document = markdown::parse(&memd_core::redact::by_line(&old));
+        let Some(note) = document.notes.iter().find(|note| note.key == placed.key) else { continue };
+        let Some(mut text) = file.current().map(|hash| text_of(app, &file, hash)).transpose()?.flatten() else {
+            return put(app, &file, old).and_then(|()| super::scan(app));
+        };
+        // Under its old heading, without which it could mean something else.
+        let heading = document.headings.iter().rfind(|heading| heading.line < *note.lines.start());
+        let last = markdown::parse(&text).headings.pop().map(|last| last.title);
+        let heading = heading.filter(|heading| Some(&heading.title) != last.as_ref());
+        let heading = heading.map_or("", |heading| &old[span_of(&old, &(heading.line..=heading.line))]);
+        append(&mut text, &format!("\n{heading}{}", &old[span_of(&old, &note.lines)]));
+        return put(app, &file, text).and_then(|()| super::scan(app));
+    }
+    Ok(())
+}
+
+/// The files that a path names: one file, all of a folder, or the one whose path ends so.
+pub fn named(app: &App, path: &str) -> Result<Vec<NoteFile>> {
+    let (catalog, name) = (app.store.catalog(), Path::new(path));
+    let files: Vec<_> = catalog
+        .note_files
+        .values()
+        .filter(|file| Path::new(&file.path).starts_with(name) || Path::new(&file.path).ends_with(name))
+        .cloned()
+        .collect();
+    match files.len() {
+        0 => Err(Error::Invalid(format!(
+            "memd has no history of {path}; `memctl history --all-projects` lists the files"
+        ))),
+        2.. if name.is_relative() => {
+            Err(Error::Invalid(format!("more than one folder has {path}; give its whole path")))
+        }
+        _ => Ok(files),
+    }
+}
+
+/// The text of a version, counted from 1.
+pub fn version(app: &App, file: &NoteFile, number: u32) -> Result<String> {
+    let hash = file.versions.get((number as usize).wrapping_sub(1)).and_then(|version| version.content);
+    let text = hash.map(|hash| text_of(app, file, hash)).transpose()?.flatten();
+    text.ok_or_else(|| {
+        Error::Invalid(format!("{} has no text as version {number}; `memctl history FILE` lists them", file.path))
+    })
+}
+
+/// Restores a version of a file. Without a number: a deleted file's last text, or else the one before the present.
+/// Of a folder, only the deleted files. Gives the paths, and whether each is whole.
+pub fn files(app: &App, path: &str, number: Option<u32>) -> Result<Vec<(String, bool)>> {
+    super::scan(app)?;
+    let (files, mut restored) = (named(app, path)?, Vec::new());
+    let is_missing = |file: &NoteFile| !Path::new(&file.path).exists();
+    for file in files.iter().filter(|file| Path::new(&file.path).ends_with(path) || is_missing(file)) {
+        let is_wanted = |hash: Option<u64>| hash.is_some() && (is_missing(file) || hash != file.current());
+        let earlier = file.versions.iter().rposition(|version| is_wanted(version.content)).map(|at| at as u32 + 1);
+        let Some(number) = number.or(earlier) else { continue };
+        let text = version(app, file, number)?;
+        restored
+            .push((file.path.clone(), Some(checksum(text.as_bytes())) == file.versions[number as usize - 1].content));
+        put(app, file, text)?;
+    }
+    super::scan(app)?;
+    Ok(restored)
+}

@@ -1,0 +1,121 @@
+//! `setup`, `doctor` and `uninstall`. A script stands in for the service manager.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Output, Stdio};
+
+use memd_tests::{Home, Models, NoteFolder, Transcript, days_ago};
+use serde_json::{Value, json};
+
+const CLAUDE: &str = r#"{
+    "theme": "dark",
+    "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo theirs"}]}]}
+}"#;
+
+fn with_agents() -> (Home, NoteFolder) {
+    let home = Home::new("", Models::Absent);
+    let top = NoteFolder(home.path(""));
+    top.write("dotfiles/claude.json", CLAUDE)
+        .write(".codex/config.toml", "# mine\r\nmodel = \"m\"\r\n\r\n[mcp_servers.other]\r\ncommand = \"x\"\r\n")
+        .write(".gemini/settings.json", "\u{feff}{\n\t// mine\n\t\"mcpServers\": {}\n}\n");
+    std::os::unix::fs::symlink(home.path("dotfiles/claude.json"), home.folder(".claude") + "/settings.json").unwrap();
+    (home, top)
+}
+
+/// With only these programs to be found.
+fn run(home: &Home, arguments: &[&str]) -> Output {
+    home.program("memctl").env("PATH", home.folder("bin")).args(arguments).stdin(Stdio::null()).output().unwrap()
+}
+
+fn json(home: &Home, arguments: &[&str]) -> Value {
+    serde_json::from_slice(&run(home, &[arguments, &["--json"]].concat()).stdout).unwrap()
+}
+
+fn failures(home: &Home) -> Vec<Value> {
+    let checks = json(home, &["doctor"]);
+    let failed = checks.as_array().unwrap().iter().filter(|check| check["state"] == "fail" && check["fix"].is_string());
+    failed.map(|check| check["name"].clone()).collect()
+}
+
+#[test]
+fn setup_asks_keeps_other_settings_and_is_reversed_to_the_byte() {
+    let (home, top) = with_agents();
+    let before = top.files();
+    assert!(!run(&home, &["setup", "--no-service"]).status.success());
+    assert_eq!(
+        (top.files(), failures(&home)),
+        (before.clone(), ["socket", "hooks", "hooks", "hooks"].map(Value::from).into())
+    );
+
+    assert!(json(&home, &["setup", "--yes", "--no-service"])["next_steps"].to_string().contains("open /hooks"));
+    let after = top.files();
+    assert_eq!(after[".claude/settings.json.memd-backup"], CLAUDE);
+    assert!(
+        after["dotfiles/claude.json"].contains("echo theirs") && after["dotfiles/claude.json"].contains("memctl hook")
+    );
+    assert!(after[".gemini/settings.json"].contains("// mine") && after[".codex/config.toml"].contains("MEMD_HOME"));
+    assert_eq!((&json(&home, &["setup", "--no-service"])["changes"], top.files()), (&json!([]), after));
+
+    assert!(run(&home, &["uninstall"]).status.success());
+    assert_eq!(top.files(), before);
+}
+
+#[test]
+fn a_broken_file_stops_only_itself_and_later_settings_survive_uninstall() {
+    let (home, top) = with_agents();
+    top.write(".gemini/settings.json", "{\"a\": 1 \"b\": 2}");
+    let output = run(&home, &["setup", "--yes", "--no-service"]);
+    assert!(
+        !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("settings.json was left as it is")
+    );
+
+    top.write("dotfiles/claude.json", top.files()["dotfiles/claude.json"].replace("dark", "light"));
+    run(&home, &["uninstall"]);
+    let left: Value = serde_json::from_str(&top.files()["dotfiles/claude.json"]).unwrap();
+    assert_eq!(left, serde_json::from_str::<Value>(&CLAUDE.replace("dark", "light")).unwrap());
+}
+
+#[test]
+fn without_a_service_manager_it_starts_memd_itself_and_can_leave_no_trace() {
+    let (home, top) = with_agents();
+    Transcript::new(&home, "s", &days_ago(1)).human("Never push to main.");
+    top.write("memd/mine.txt", "not memd's");
+    let mut before = top.files();
+    let outcome = json(&home, &["setup", "--yes"]);
+    let failed = failures(&home);
+    let removed = run(&home, &["uninstall", "--delete-data", "--yes"]);
+
+    assert_eq!((&outcome["status"]["memories"], failed, removed.status.success()), (&json!(1), vec![], true));
+    assert!(outcome["next_steps"].to_string().contains("No service manager runs here"));
+    before.remove("memd/config.toml");
+    assert_eq!(top.files(), before);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_service_is_installed_started_and_removed() {
+    let (mut home, top) = with_agents();
+    top.write("bin/systemctl", "#!/bin/sh\necho \"$2\" >>\"$HOME/calls\"\n");
+    std::fs::set_permissions(home.path("bin/systemctl"), std::fs::Permissions::from_mode(0o700)).unwrap();
+    home.start();
+    assert!(run(&home, &["setup", "--yes"]).status.success());
+    assert!(top.files()[".config/systemd/user/memd.service"].contains("Environment=\"MEMD_HOME="));
+    run(&home, &["uninstall"]);
+    assert_eq!(
+        top.files()["calls"],
+        "show-environment\nis-active\ndaemon-reload\nenable\nrestart\ndisable\ndaemon-reload\n"
+    );
+    assert!(!home.path(".config/systemd").exists());
+}
+
+#[test]
+fn completions_and_man_pages_cover_the_commands_and_a_closed_pipe_is_no_error() {
+    let home = Home::new("", Models::Absent);
+    assert!(home.text(&["completions", "zsh"]).contains("doctor"));
+    home.text(&["man", "man1"]);
+    assert!(NoteFolder(home.project().into()).files()["man1/memctl-dream.1"].contains("dry\\-run"));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        home.program("memctl").args(["completions", "bash"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
