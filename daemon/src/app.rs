@@ -1,17 +1,18 @@
 //! What the daemon's parts share, and the one path by which they write.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use memd_core::{Actor, Catalog, Draft, OpId, Plan, Record};
 use memd_proto::v1::Event;
-use memd_store::{Store, Writer};
+use memd_store::{Opened, Store, StoreError, Writer};
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::index::Indexes;
 use crate::ingest::{Capture, Source};
 use crate::llm::Adviser;
@@ -19,6 +20,7 @@ use crate::notes::Notes;
 use crate::projects::Folders;
 use crate::recall::Recall;
 use crate::semantic::Semantic;
+use crate::upkeep::Upkeep;
 
 const MOST_IDS_IN_AN_EVENT: usize = 1000;
 
@@ -33,17 +35,22 @@ pub struct App {
     pub indexes: Indexes,
     pub semantic: Semantic,
     pub recall: Recall,
+    pub upkeep: Upkeep,
     pub adviser: Adviser,
     /// Held for the length of a dream.
     pub dreaming: Mutex<()>,
     pub events: broadcast::Sender<Event>,
     stopping: watch::Sender<bool>,
+    must_restart: AtomicBool,
 }
 
 impl App {
     pub fn open(data: &Path, config: Config, sources: Vec<Source>, notes: Notes) -> anyhow::Result<Self> {
         memd_core::redact::also_redact(&config.capture.redact);
-        let store = Store::open(&data.join("store"))?;
+        let (Opened { store, is_suspect }, upkeep) = (Store::open(data)?, Upkeep::default());
+        if is_suspect {
+            upkeep.suspect();
+        }
         Ok(Self {
             data: data.to_owned(),
             zone: TimeZone::system(),
@@ -51,7 +58,9 @@ impl App {
             capture: Capture::new(sources),
             notes,
             indexes: Indexes::open(&data.join("index"), &store)?,
-            semantic: Semantic::new(&data.join("vectors"), &config.models, store.id()),
+            semantic: Semantic::new(&data.join("vectors"), &config.models, &store),
+            upkeep,
+            must_restart: AtomicBool::new(false),
             recall: Recall::default(),
             adviser: Adviser::default(),
             dreaming: Mutex::new(()),
@@ -64,9 +73,9 @@ impl App {
 
     /// Plans under the writer's lock, so that nothing changes between the reading and the commit.
     pub fn write<T>(&self, plan: impl FnOnce(&Catalog, Timestamp) -> Result<(Plan, T)>) -> Result<T> {
-        let writer = self.store.writer()?;
+        let mut writer = self.store.writer()?;
         let (plan, outcome) = plan(&self.store.catalog(), writer.now)?;
-        self.commit(&writer, plan)?;
+        self.commit(&mut writer, plan)?;
         Ok(outcome)
     }
 
@@ -80,21 +89,42 @@ impl App {
     }
 
     /// Commits, then tells the indexes and the clients.
-    pub fn commit(&self, writer: &Writer, plan: Plan) -> Result<()> {
+    pub fn commit(&self, writer: &mut Writer, plan: Plan) -> Result<()> {
         let event = event_of(&plan);
         writer.commit(plan)?;
         if let Some(event) = event {
             self.indexes.note_change();
             self.semantic.wake.ring();
-            // It fails only when nobody listens.
-            let _ = self.events.send(event);
+            self.announce(event);
         }
         Ok(())
     }
 
+    pub fn announce(&self, event: Event) {
+        // It fails only when nobody listens.
+        let _ = self.events.send(event);
+    }
+
+    /// Has the store and the indexes verified if an error points to damage.
+    pub fn note_failure(&self, error: &Error) {
+        if matches!(error, Error::Store(StoreError::Damaged(_)) | Error::Index(_)) && !self.store.is_full() {
+            self.upkeep.suspect();
+        }
+    }
+
+    /// Stops, and then starts again in the same process.
+    pub fn restart(&self) {
+        self.must_restart.store(true, Ordering::SeqCst);
+        self.stop();
+    }
+
+    pub fn must_restart(&self) -> bool {
+        self.must_restart.load(Ordering::SeqCst)
+    }
+
     pub fn stop(&self) {
         self.stopping.send_replace(true);
-        [&self.capture.wake, &self.indexes.wake, &self.semantic.wake, &self.adviser.wake]
+        [&self.capture.wake, &self.indexes.wake, &self.semantic.wake, &self.adviser.wake, &self.upkeep.wake]
             .iter()
             .for_each(|bell| bell.ring());
     }

@@ -24,6 +24,22 @@ pub struct Config {
     pub models: Models,
     pub files: Files,
     pub llm: Llm,
+    pub store: Store,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Store {
+    /// How many are kept.
+    pub backups: usize,
+    /// Zero keeps them for good.
+    pub keep_turns_days: u32,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self { backups: 7, keep_turns_days: 0 }
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -39,6 +39,7 @@ impl From<Error> for Status {
             | Error::Lookup(LookupError::Ambiguous { .. } | LookupError::SharedName(_)) => Code::InvalidArgument,
             Error::Lookup(_) | Error::Undo(UndoError::NoSuchChange { .. }) => Code::NotFound,
             Error::Refused(_) | Error::Undo(_) => Code::FailedPrecondition,
+            Error::Store(StoreError::Full) => Code::ResourceExhausted,
             Error::Store(_) | Error::Index(_) | Error::Io(_) => {
                 tracing::error!("{error}");
                 Code::Internal

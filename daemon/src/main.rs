@@ -13,11 +13,13 @@ mod ingest;
 mod llm;
 mod notes;
 mod projects;
+mod purge;
 mod recall;
 mod rpc;
 mod schedule;
 mod semantic;
 mod server;
+mod upkeep;
 mod worker;
 
 use std::io::IsTerminal;
@@ -43,16 +45,20 @@ fn main() -> ExitCode {
     unsafe {
         // Folders are 0700 and files 0600, whichever library makes them.
         libc::umask(0o077);
+        // A limit on the size of files is then an error like a full disk, rather than the end.
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
         // The models take one core, and leave the others to the user's work.
         std::env::set_var("RAYON_NUM_THREADS", "1");
         std::env::set_var("TOKENIZERS_PARALLELISM", "false");
     }
-    let level = if arguments.demo { "warn" } else { "warn,memd=info,tantivy=error" };
+    let level = if arguments.demo { "warn" } else { "warn,memd=info,tantivy=error,sled=off" };
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| level.into()))
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .with_target(false)
+        // It would report a log that cannot be written with a panic, and a full disk must stop no thread.
+        .log_internal_errors(false)
         .init();
 
     match if arguments.demo { demo::run() } else { server::run() } {

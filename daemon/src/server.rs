@@ -1,6 +1,8 @@
 //! Starts the daemon's parts, and stops them in order.
 
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,7 +20,7 @@ use crate::app::App;
 use crate::config::Config;
 use crate::notes::Notes;
 use crate::rpc::Service;
-use crate::{index, ingest, llm, schedule, semantic};
+use crate::{index, ingest, llm, schedule, semantic, upkeep, worker};
 
 /// How long work in flight gets after a signal. A commit is atomic, so what is cut off is only redone.
 const GRACE: Duration = Duration::from_secs(3);
@@ -35,8 +37,17 @@ pub fn run() -> anyhow::Result<()> {
         ),
         _ => error.context(format!("cannot open the data in {}", paths.data.display())),
     })?;
-    let result = runtime.block_on(serve(Arc::new(app), &paths));
+    let app = Arc::new(app);
+    upkeep::warnings(&app).iter().for_each(|warning| tracing::warn!("{warning}"));
+    let result = runtime.block_on(serve(app.clone(), &paths));
     runtime.shutdown_timeout(GRACE);
+    app.store.close();
+    // The program's file may have been replaced by an upgrade, and then only its name still leads anywhere.
+    if let (true, Some(program)) = (app.must_restart(), std::env::args_os().next()) {
+        return Err(
+            anyhow!(Command::new(program).exec()).context("cannot restart to restore the store; start memd again")
+        );
+    }
     result
 }
 
@@ -55,10 +66,10 @@ async fn serve(app: Arc<App>, paths: &Paths) -> anyhow::Result<()> {
         connection.as_ref().is_ok_and(|stream| stream.peer_cred().is_ok_and(|peer| peer.uid() == owner))
     });
 
-    for work in [ingest::watch, index::keep_up, semantic::keep_up, llm::keep_up] {
+    for work in [ingest::watch, index::keep_up, semantic::keep_up, llm::keep_up, upkeep::keep_up] {
         let app = app.clone();
         // Threads of their own: the embedder lowers its priority, which a pool's thread could not take back.
-        std::thread::spawn(move || work(&app));
+        std::thread::spawn(move || worker::keep_alive(|| work(&app)));
     }
     let mut scheduler = schedule::start(app.clone()).await?;
 
@@ -79,16 +90,20 @@ async fn serve(app: Arc<App>, paths: &Paths) -> anyhow::Result<()> {
     info!("memd {} is listening on {}", env!("CARGO_PKG_VERSION"), paths.socket.display());
 
     tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-        ended = &mut server => return Ok(ended??),
-    }
+           _ = terminate.recv() => {}
+           _ = interrupt.recv() => {}
+           () = app.stopped() => {}
+    ended = &mut server => if !app.is_stopping() { return Ok(ended??) },
+       }
     app.stop();
     scheduler.shutdown().await?;
-    let _ = tokio::time::timeout(GRACE, server).await;
+    if !server.is_finished() {
+        let _ = tokio::time::timeout(GRACE, server).await;
+    }
     let _ = std::fs::remove_file(&paths.socket);
-    // This takes the writer, so it also waits for a commit in flight.
-    tokio::task::spawn_blocking(move || app.recall.save_uses(&app)).await??;
+    if let Err(error) = tokio::task::spawn_blocking(move || app.recall.save_uses(&app)).await? {
+        tracing::warn!("the last counts of use were not stored: {error}");
+    }
     info!("stopped");
     Ok(())
 }

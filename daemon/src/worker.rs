@@ -25,6 +25,13 @@ impl Bell {
     }
 }
 
+/// Runs the work to its end. After a panic, which has been printed, it starts over.
+pub fn keep_alive(work: impl Fn()) {
+    while std::panic::catch_unwind(std::panic::AssertUnwindSafe(&work)).is_err() {
+        std::thread::sleep(Duration::from_secs(10));
+    }
+}
+
 /// Lets everything else on the machine go first. Only Linux can do this for one thread.
 pub fn lower_priority() {
     #[cfg(target_os = "linux")]

@@ -13,7 +13,7 @@ use crate::daemon;
 use crate::print::{self, counted};
 
 const CHUNK_BYTES: usize = 1 << 20;
-const LARGEST: u64 = 2 << 30;
+const LARGEST: u64 = 1 << 30;
 /// The daemon opens a database itself, so these bytes are all that it needs.
 const SQLITE: &[u8] = b"SQLite format 3";
 
@@ -83,6 +83,12 @@ async fn send(
     file: &Path,
     options: ImportOptions,
 ) -> Result<ImportReply> {
+    ensure!(
+        file.metadata().map_or(0, |metadata| metadata.len()) <= LARGEST
+            || file.extension().is_some_and(|ending| ending == "db"),
+        "{} is larger than 1 GiB, the limit of an import; copy the data folder instead",
+        file.display()
+    );
     let bytes = read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let bar = if shared.json { ProgressBar::hidden() } else { ProgressBar::new(bytes.len() as u64) };
     bar.set_style(ProgressStyle::with_template("{spinner} importing {wide_bar} {bytes} of {total_bytes}, {elapsed}")?);

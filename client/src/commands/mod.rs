@@ -1,6 +1,7 @@
 //! The commands, a file for each verb.
 
 mod add;
+mod check;
 mod context;
 mod correct;
 mod doctor;
@@ -15,6 +16,7 @@ mod manual;
 mod pause;
 mod project;
 mod promote;
+mod purge;
 mod report;
 mod review;
 mod search;
@@ -97,6 +99,12 @@ pub enum Command {
     Report { id: Option<String> },
     /// Answer the questions that dreams left open
     Review(review::Review),
+    /// Erase a text for good, everywhere that memd holds it
+    Purge(purge::Purge),
+    /// Verify the store and the indexes; fails on damage
+    Check,
+    /// Take the daily backup now
+    Backup,
     /// Write the whole store to stdout as JSON Lines
     Export,
     /// Add an export, a chat log, a list of notes or a claude-mem database
@@ -158,6 +166,9 @@ impl Command {
             Self::Undo { id } => undo::run(shared, id).await,
             Self::Report { id } => report::run(shared, id).await,
             Self::Review(review) => review.run(shared).await,
+            Self::Purge(purge) => purge.run(shared).await,
+            Self::Check => check::check(shared).await,
+            Self::Backup => check::backup(shared).await,
             Self::Export => export::run().await,
             Self::Import(import) => import.run(shared).await,
             Self::Pause(pause) => pause.run(shared).await,

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use memd_notes::settings::Client;
 use memd_notes::write::{Edit, hash_of};
-use memd_notes::{folder, git, tidy};
+use memd_notes::{folder, git, markdown, tidy};
 use memd_proto::v1::{IdRequest, Memory, ProjectsRequest};
 use serde_json::json;
 
 use super::Shared;
 use crate::{daemon, print};
+
+const HEADING: &str = "Also keep in mind";
 
 #[derive(clap::Args)]
 pub struct Promote {
@@ -49,6 +51,10 @@ impl Promote {
             .unwrap_or_default();
         let is_new = !text.lines().any(|old| old.trim_end() == line);
         if is_new {
+            // Under the file's last heading, which may be "Never do", it could mean its opposite.
+            if markdown::parse(&text).headings.last().is_some_and(|last| last.level > 1 && last.title != HEADING) {
+                tidy::append(&mut text, &format!("\n## {HEADING}"));
+            }
             let is_in_list = text.lines().last().is_none_or(|last| last.is_empty() || last.starts_with("- "));
             tidy::append(&mut text, &format!("{}{line}", if is_in_list { "" } else { "\n" }));
             let is_written = Edit { path: file.clone(), before, after: Some(text) }.apply(&mut |_| {});

@@ -68,6 +68,7 @@ fn show(status: &StatusReply, all_gates: bool) -> std::io::Result<()> {
             status.next_dream_at.as_deref().map_or("no time".into(), minute)
         ),
     )?;
+    field("Backup", status.last_backup_at.as_deref().map_or("none yet".into(), ago))?;
     status.warnings.iter().try_for_each(|warning| field("Warning", warning))?;
 
     print::line("")?;

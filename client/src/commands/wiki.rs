@@ -99,6 +99,7 @@ fn decision(memory: &Memory, all: &[Memory], reviews: &[Review]) -> Decision {
         } else {
             sources
         },
+        ends: memory.valid_until.as_ref().and_then(|end| end.parse().ok()),
         replaced,
         conflicts: others.map(|other| other.text.clone()).collect(),
     }

@@ -2,12 +2,12 @@
 
 mod files;
 mod pairs;
+pub mod reports;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use memd_core::dream::{Evidence, Settings, plan};
-use memd_core::report::Report;
+
 use memd_core::{Actor, Catalog, History, Memory, MemoryId, Operation, Plan, Reason, Scope};
 use memd_proto::v1::FileDiff;
 use memd_store::{Store, StoreError, fault};
@@ -79,15 +79,13 @@ fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
     plan.records.iter().for_each(|record| catalog.apply(record.clone()));
     if mode == Mode::Commit {
         fault::step("dream-commit");
-        app.commit(&app.store.writer()?, plan)?;
+        app.commit(&mut app.store.writer()?, plan)?;
         fault::step("dream-files");
         warnings.extend(notes::write_and_scan(app)?);
         catalog.rewrites.clone_from(&app.store.catalog().rewrites);
     }
-    let files = notes::report::diffs(app, &catalog, &operation, &contents);
-    let report = Report { catalog: &catalog, history: &history, zone: &app.zone, is_dry_run: mode == Mode::DryRun }
-        .render(&operation)
-        + &notes::report::sections(app, &catalog, &operation, &files);
+    let (report, files) =
+        reports::render(app, &catalog, &history, &operation, (mode == Mode::DryRun).then_some(&contents));
     if mode == Mode::Commit {
         fault::step("dream-report");
         app.adviser.wake.ring();
@@ -99,21 +97,10 @@ fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
         );
         // The report can be made again from the store, so failing to save it fails nothing.
         warnings.extend(
-            save_report(app, &operation, &report).err().map(|error| format!("the report was not saved: {error}")),
+            reports::save(app, &operation, &report).err().map(|error| format!("the report was not saved: {error}")),
         );
     }
     Ok(Some(Dreamed { operation, after: catalog, report, files, warnings }))
-}
-
-pub fn report_path(app: &App, dream: &Operation) -> PathBuf {
-    let night = dream.at.to_zoned_datetime(app.zone.clone()).date();
-    let id: String = dream.id.0.chars().filter(char::is_ascii_alphanumeric).collect();
-    app.data.join("reports").join(format!("{night}-{id}.md"))
-}
-
-pub fn save_report(app: &App, dream: &Operation, report: &str) -> std::io::Result<()> {
-    std::fs::create_dir_all(app.data.join("reports"))?;
-    std::fs::write(report_path(app, dream), report)
 }
 
 /// The store's history, and the revisions that a plan would add to it.

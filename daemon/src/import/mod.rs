@@ -4,6 +4,7 @@ mod claude_mem;
 mod text;
 
 use std::collections::HashSet;
+use std::io::Read;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -16,6 +17,7 @@ use crate::app::{App, new_draft};
 use crate::error::{Error, Result};
 use crate::projects::{Resolver, Sighting};
 
+pub const LARGEST: u64 = 1 << 30;
 /// Above any file of notes or any one chat.
 const LARGEST_TEXT: usize = 32 << 20;
 const MOST_SHOWN: usize = 20;
@@ -44,6 +46,8 @@ struct Import<'a> {
 }
 
 pub fn run(app: &App, bytes: &[u8], options: &Options) -> Result<ImportReply> {
+    let unpacked = bytes.starts_with(&zstd::zstd_safe::MAGICNUMBER.to_le_bytes()).then(|| unpack(bytes)).transpose()?;
+    let bytes = unpacked.as_deref().unwrap_or(bytes);
     let database =
         bytes.starts_with(b"SQLite format 3").then(|| claude_mem::read(Path::new(&options.path))).transpose()?;
     let text = if database.is_some() { String::new() } else { decode(bytes)? };
@@ -72,6 +76,15 @@ pub fn run(app: &App, bytes: &[u8], options: &Options) -> Result<ImportReply> {
     })?;
     crate::index::catch_up(app)?;
     Ok(reply)
+}
+
+/// A backup is a compressed export.
+fn unpack(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut unpacked = Vec::new();
+    match zstd::Decoder::new(bytes).and_then(|decoder| decoder.take(LARGEST).read_to_end(&mut unpacked)) {
+        Ok(length) if (length as u64) < LARGEST => Ok(unpacked),
+        _ => Err(Error::Invalid("the compressed file is damaged, or holds over 1 GiB; try an earlier backup".into())),
+    }
 }
 
 /// A byte order mark decides between UTF-8 and UTF-16, as Notepad and PowerShell write it.

@@ -1,10 +1,12 @@
 //! Imports a chat log, a page of a wiki or a list of notes.
 
+use std::sync::Arc;
+
 use jiff::tz::TimeZone;
 use memd_agents::Heard;
 use memd_agents::chat::{self, Chat};
 use memd_core::redact::redact;
-use memd_core::{Kind, Memory, Scope, Session, Source, Turn, fingerprint};
+use memd_core::{Kind, Memory, Reason, Scope, Session, Source, Status, Turn, fingerprint};
 use memd_notes::markdown::Lines;
 use memd_notes::{list, wiki};
 
@@ -25,6 +27,11 @@ pub fn take(import: &mut Import, text: &str) -> Result<&'static str> {
         Ok("wiki")
     } else if let Some(chat) = chat::parse(text) {
         take_chat(import, chat).map(|()| "chat")
+    } else if chat::has_other_speakers(text) {
+        Err(Error::Invalid(
+            "the file looks like a chat, but memd cannot tell who the human is; name the speakers User and Assistant"
+                .into(),
+        ))
     } else if ["<!DOCTYPE", "<!doctype", "<html", "<?xml", "%PDF", "[{", "[\n", "[\""]
         .iter()
         .any(|mark| start.starts_with(mark))
@@ -41,7 +48,27 @@ fn take_page(import: &mut Import, page: &str) {
         let said_at = decision.day.and_then(|day| TimeZone::UTC.to_timestamp(day.at(12, 0, 0, 0)).ok());
         if let Some(memory) = import.memory(&decision.text, &scope, said_at) {
             let kind = if memory.kind == Kind::Reference { memory.kind } else { Kind::Project };
-            import.add(Memory { kind, reason: decision.reason, sources: source(import, line..=line), ..memory });
+            let is_replaced = |old: &&Arc<Memory>| {
+                let is_named = decision.replaced.iter().any(|(_, text)| *text == old.text);
+                is_named
+                    && !old.pinned
+                    && old.stated_at() <= memory.said_at
+                    && import.draft.current(old).status.is_live()
+            };
+            let replaced: Vec<_> = import
+                .catalog
+                .live_in(&scope)
+                .filter(is_replaced)
+                .map(|old| old.with_status(Status::Superseded { by: memory.id.clone() }))
+                .collect();
+            replaced.into_iter().for_each(|old| import.draft.change(Reason::Replaced, [old]));
+            import.add(Memory {
+                kind,
+                valid_until: decision.ends,
+                reason: decision.reason,
+                sources: source(import, line..=line),
+                ..memory
+            });
         }
     }
 }
@@ -53,6 +80,8 @@ fn take_chat(import: &mut Import, chat: Chat) -> Result<()> {
     let opening: Vec<_> = chat.turns.iter().take(2).map(|(_, text)| text.as_str()).collect();
     let id = format!("chat-{:016x}", fingerprint(&opening));
     let (scope, at) = (import.scope(), said_at.unwrap_or(import.draft.now()));
+    let folder =
+        import.options.place.as_ref().map(|place| place.folder.to_string_lossy().into_owned()).unwrap_or_default();
     let mut listener = Listener::new(import.app, import.catalog, &import.draft);
     for (number, (speaker, text)) in chat.turns.iter().enumerate() {
         let turn = format!("{}-{:08x}", number + 1, fingerprint(&[text]) as u32);
@@ -60,6 +89,7 @@ fn take_chat(import: &mut Import, chat: Chat) -> Result<()> {
         listener.hear(&mut import.draft, (AGENT, &id), (heard.turn, false), |session, _: &Turn| {
             settle(session, &scope);
             session.is_undated = said_at.is_none();
+            session.folder.clone_from(&folder);
         })?;
     }
     listener.finish(&mut import.draft);

@@ -7,6 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use memd_core::TurnKey;
+use memd_proto::v1::Event;
 use memd_store::Store;
 
 pub use self::memories::{Entry, MemoryIndex, Snapshot};
@@ -40,14 +42,30 @@ pub fn catch_up(app: &App) -> Result<()> {
     app.indexes.turns.catch_up(&app.store)
 }
 
+/// Brings every index to the store's new epoch. `keeps` tells whose vector still holds, and `place` where a turn is now.
+pub fn follow_rewrite(app: &App, keeps: impl Fn(TurnKey) -> bool, place: impl Fn(TurnKey) -> u32) -> Result<()> {
+    app.indexes.note_change();
+    let texts = app.indexes.memories.current(app)?.entries.iter().map(|entry| entry.key).collect();
+    for space in [&app.semantic.english, &app.semantic.multilingual] {
+        space.follow_rewrite(app.store.epoch(), &texts, &keeps, &place)?;
+    }
+    app.semantic.sweep();
+    app.announce(Event { kind: "lagged".into(), ..Event::default() });
+    catch_up(app)
+}
+
 /// Runs until the daemon stops.
 pub fn keep_up(app: &Arc<App>) {
     crate::recall::warm_up();
+    let mut is_behind = false;
     while !app.is_stopping() {
-        if let Err(error) = catch_up(app).and_then(|()| app.recall.save_uses(app)) {
+        let outcome = catch_up(app).and_then(|()| app.recall.save_uses(app));
+        if let (Err(error), false) = (&outcome, is_behind) {
             tracing::error!("the indexes fell behind: {error}");
+            app.note_failure(error);
         }
-        if !app.indexes.wake.wait(QUIET) {
+        is_behind = outcome.is_err();
+        if !app.indexes.wake.wait(QUIET) && !is_behind {
             trim_memory();
             app.indexes.wake.wait(Duration::from_secs(600));
         }

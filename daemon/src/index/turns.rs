@@ -1,80 +1,126 @@
 //! The keyword index of turns. It is kept on disk, and rebuilt whenever it cannot be trusted.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use memd_core::TurnKey;
-use memd_search::{Document, IndexError, KeywordIndex};
+use memd_search::{Document, KeywordIndex};
 use memd_store::Store;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Raised whenever the same text would give other terms.
 const ANALYZER: u32 = 1;
 const PAGE: usize = 256;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Position {
     store: String,
+    epoch: u64,
     analyzer: u32,
     /// How many turns of each session are indexed.
     turns: Vec<u32>,
 }
 
+impl Position {
+    fn of(store: &Store) -> Self {
+        let (epoch, turns) = (store.epoch(), store.catalog().sessions.iter().map(|session| session.turns).collect());
+        Self { store: store.id(), epoch, analyzer: ANALYZER, turns }
+    }
+
+    /// Whether an index at this position lacks only turns that came later.
+    fn leads_to(&self, later: &Self) -> bool {
+        let is_behind = self.turns.len() <= later.turns.len()
+            && self.turns.iter().zip(&later.turns).all(|(ours, theirs)| ours <= theirs);
+        (&self.store, self.epoch, self.analyzer) == (&later.store, later.epoch, later.analyzer) && is_behind
+    }
+}
+
 pub struct TurnIndex {
-    pub keywords: KeywordIndex,
+    folder: PathBuf,
+    keywords: Mutex<Arc<KeywordIndex>>,
+    /// Held while the index is written.
     position: Mutex<Position>,
 }
 
+/// The index in a folder with its position, if it is whole.
+fn sound(folder: &Path) -> Option<(KeywordIndex, Position)> {
+    // tantivy panics on some kinds of damage.
+    let open = || {
+        let keywords = KeywordIndex::open(folder).ok().filter(KeywordIndex::is_sound)?;
+        let position: Position = serde_json::from_str(&keywords.position().ok()??).ok()?;
+        (keywords.count() == position.turns.iter().copied().map(u64::from).sum::<u64>()).then_some((keywords, position))
+    };
+    std::panic::catch_unwind(open).ok().flatten()
+}
+
 impl TurnIndex {
+    /// An index that is not to be trusted is left for the first catching up, so a full disk does not stop the start.
     pub fn open(folder: &Path, store: &Store) -> Result<Self> {
-        let stored = turn_counts(store);
-        let trusted = KeywordIndex::open(folder).ok().and_then(|keywords| {
-            let position: Position = serde_json::from_str(&keywords.position().ok()??).ok()?;
-            let is_behind = position.turns.len() <= stored.len()
-                && position.turns.iter().zip(&stored).all(|(ours, theirs)| ours <= theirs);
-            (position.store == store.id() && position.analyzer == ANALYZER && is_behind).then_some((keywords, position))
-        });
-        let (keywords, position) = match trusted {
-            Some(trusted) => trusted,
-            None => {
-                std::fs::remove_dir_all(folder).map_err(IndexError::from)?;
-                (
-                    KeywordIndex::open(folder)?,
-                    Position { store: store.id().into(), analyzer: ANALYZER, turns: Vec::new() },
-                )
-            }
-        };
-        Ok(Self { keywords, position: Mutex::new(position) })
+        let trusted = sound(folder).filter(|(_, position)| position.leads_to(&Position::of(store)));
+        let (keywords, position) =
+            trusted.map_or_else(|| KeywordIndex::in_memory().map(|empty| (empty, Position::default())), Ok)?;
+        Ok(Self { folder: folder.to_owned(), keywords: Mutex::new(Arc::new(keywords)), position: Mutex::new(position) })
+    }
+
+    pub fn keywords(&self) -> Arc<KeywordIndex> {
+        self.keywords.lock().clone()
+    }
+
+    /// Says whether the index was damaged.
+    pub fn mend(&self, store: &Store) -> Result<bool> {
+        self.catch_up(store)?;
+        let mut position = self.position.lock();
+        let is_damaged = sound(&self.folder).is_none();
+        if is_damaged {
+            *position = Position::default();
+        }
+        drop(position);
+        self.catch_up(store).map(|()| is_damaged)
     }
 
     pub fn catch_up(&self, store: &Store) -> Result<()> {
         let mut position = self.position.lock();
-        let stored = turn_counts(store);
-        if position.turns == stored {
+        let stored = Position::of(store);
+        if position.leads_to(&stored) && position.turns == stored.turns {
             return Ok(());
         }
-        let batch = self.keywords.batch()?;
-        for (session, count) in stored.iter().enumerate() {
-            for first in (position.turns.get(session).copied().unwrap_or(0)..*count).step_by(PAGE) {
-                let turns = store.turns(TurnKey::new(session as u32, first), PAGE.min((count - first) as usize))?;
-                for (place, turn) in (first..).zip(&turns) {
+        match position.leads_to(&stored).then(|| self.add(store, &position.turns, &stored)) {
+            Some(Err(Error::Index(_))) if !store.is_full() => self.rebuild(store, &mut position, &stored),
+            Some(added) => added,
+            None => self.rebuild(store, &mut position, &stored),
+        }?;
+        *position = stored;
+        Ok(())
+    }
+
+    fn rebuild(&self, store: &Store, position: &mut Position, stored: &Position) -> Result<()> {
+        *position = Position::default();
+        if self.folder.exists() {
+            std::fs::remove_dir_all(&self.folder)?;
+        }
+        *self.keywords.lock() = Arc::new(KeywordIndex::open(&self.folder)?);
+        self.add(store, &[], stored)
+    }
+
+    fn add(&self, store: &Store, indexed: &[u32], stored: &Position) -> Result<()> {
+        let keywords = self.keywords();
+        let batch = keywords.batch()?;
+        for (session, count) in (0..).zip(&stored.turns) {
+            for first in (indexed.get(session as usize).copied().unwrap_or(0)..*count).step_by(PAGE) {
+                for (place, turn) in
+                    (first..).zip(store.turns(TurnKey::new(session, first), PAGE.min((count - first) as usize))?)
+                {
                     batch.add(Document {
-                        key: TurnKey::new(session as u32, place).0,
+                        key: TurnKey::new(session, place).0,
                         text: &turn.text,
                         label: turn.at.as_second(),
                     })?;
                 }
             }
         }
-        let reached = Position { store: store.id().into(), analyzer: ANALYZER, turns: stored };
-        batch.commit(&serde_json::json!(reached).to_string())?;
-        *position = reached;
-        Ok(())
+        Ok(batch.commit(&serde_json::json!(stored).to_string())?)
     }
-}
-
-fn turn_counts(store: &Store) -> Vec<u32> {
-    store.catalog().sessions.iter().map(|session| session.turns).collect()
 }

@@ -120,7 +120,7 @@ impl Transcript {
     /// Without the file that names it, that file's own folder at least keeps projects apart.
     fn named_folder(&self) -> Option<String> {
         let file = (self.agent.folder_file)(&self.path)?;
-        std::fs::read_to_string(&file)
+        memd_notes::folder::read(&file)
             .map(|folder| folder.trim().to_owned())
             .ok()
             .or_else(|| Some(file.parent()?.to_string_lossy().into_owned()))

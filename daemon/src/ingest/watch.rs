@@ -18,6 +18,7 @@ use crate::app::App;
 
 const POLL: Duration = Duration::from_secs(1);
 const RECONCILE: Duration = Duration::from_secs(120);
+const RETRY: Duration = Duration::from_secs(3);
 const ACTIVE: Duration = Duration::from_secs(600);
 /// Lets a burst of appends become one commit.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -35,7 +36,7 @@ pub fn watch(app: &Arc<App>) {
     let mut watcher = watcher(app.clone(), hints.clone(), roots.clone())
         .inspect_err(|error| tracing::warn!("file events are not available, so folders are only polled: {error}"))
         .ok();
-    let (mut elsewhere, mut is_first) = (BTreeSet::new(), true);
+    let (mut elsewhere, mut is_first, mut has_failed) = (BTreeSet::new(), true, false);
     let mut watched = vec![None; roots.len()];
     let (mut reconciled, mut was_paused) = (Instant::now(), false);
     while !app.is_stopping() {
@@ -55,7 +56,9 @@ pub fn watch(app: &Arc<App>) {
             places.extend(root.is_file().then(|| root.clone()));
         }
         let is_paused = app.store.catalog().pause_at(jiff::Timestamp::now()).is_some();
-        if std::mem::replace(&mut was_paused, is_paused) || reconciled.elapsed() >= RECONCILE {
+        if std::mem::replace(&mut was_paused, is_paused)
+            || reconciled.elapsed() >= if has_failed { RETRY } else { RECONCILE }
+        {
             places.extend(roots.iter().cloned());
             reconciled = Instant::now();
         }
@@ -63,10 +66,14 @@ pub fn watch(app: &Arc<App>) {
         let may_touch_notes = places.iter().any(is_note) | std::mem::take(&mut is_first) | app.notes.take_news();
         places.extend(polled(app));
         // The scan has already logged it, and `status` shows it.
-        let _ = scan(app, places);
+        if !places.is_empty() {
+            has_failed = scan(app, places).is_err();
+        }
         if may_touch_notes {
             if let Err(error) = crate::notes::scan(app) {
-                tracing::error!("the memory folders were not read: {error}");
+                if !std::mem::replace(&mut has_failed, true) {
+                    tracing::error!("the memory folders were not read: {error}");
+                }
             }
             let is_elsewhere =
                 |folder: &PathBuf| !roots.iter().any(|root| folder.starts_with(root)) || folder.is_symlink();

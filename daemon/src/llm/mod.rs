@@ -30,7 +30,8 @@ pub struct Adviser {
     pub wake: Bell,
     /// Why the last question went unanswered.
     trouble: Mutex<Option<String>>,
-    asking: Mutex<()>,
+    /// Held while it works with the places of turns.
+    pub asking: Mutex<()>,
 }
 
 fn spent_today(app: &App, catalog: &Catalog) -> Spending {
@@ -60,8 +61,11 @@ pub fn keep_up(app: &Arc<App>) {
 
 /// Asks about the open questions, then the newest sessions, until all are done or one gets no answer.
 pub fn advise(app: &App, quiet: SignedDuration) -> Result<()> {
-    let _only_asker = app.adviser.asking.lock();
-    while app.config.llm.is_on() && !app.is_stopping() && (on_a_review(app)? || on_a_session(app, quiet)?) {}
+    let ask_once = || {
+        let _only_asker = app.adviser.asking.lock();
+        Ok::<_, crate::error::Error>(on_a_review(app)? || on_a_session(app, quiet)?)
+    };
+    while app.config.llm.is_on() && !app.is_stopping() && ask_once()? {}
     Ok(())
 }
 

@@ -5,14 +5,15 @@ pub mod loaded;
 pub mod report;
 pub mod restore;
 pub mod tend;
+mod write;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use jiff::Timestamp;
-use memd_core::files::Content;
+use jiff::{SignedDuration, Timestamp};
+use memd_core::files::{Content, NoteFile};
 use memd_core::{Actor, Scope, checksum};
 use memd_notes::folder;
 use memd_notes::follow::{Changed, follow};
@@ -23,6 +24,8 @@ use crate::app::App;
 use crate::error::Result;
 
 const MOST_HINTS: usize = 64;
+/// A folder that was in use this lately is mentioned when it is gone.
+const MISSED_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Default)]
 pub struct Notes {
@@ -83,17 +86,23 @@ pub fn scan(app: &App) -> Result<()> {
 pub fn write_and_scan(app: &App) -> Result<Vec<String>> {
     let Some(client) = &app.notes.client else { return Ok(Vec::new()) };
     let mut reading = app.notes.reading.lock();
-    let left = tend::finish_writes(app)?;
+    let due = write::due(app);
+    let edits = due.iter().flat_map(|rewrite| &rewrite.edits);
+    let written: HashSet<u64> = edits.flat_map(|edit| [edit.before, edit.after]).flatten().collect();
+    let left = write::finish_writes(app, due)?;
     let mut problems = left.clone();
     let folders = discover::folders(app, client, &mut reading.decoded)?;
     for (folder, scope) in &folders {
-        let (changed, stamps) = match changes(app, folder, &reading, &mut problems) {
+        let (mut changed, stamps) = match changes(app, folder, &reading, &mut problems) {
             Ok(found) => found,
             Err(error) => {
                 problems.push(format!("{} was not read: {error}", folder.display()));
                 continue;
             }
         };
+        changed.iter_mut().for_each(|file| {
+            file.is_ours = file.content.as_ref().is_some_and(|content| written.contains(&content.hash))
+        });
         if !changed.is_empty() {
             app.operate(Actor::Capture, |draft, catalog| {
                 follow(draft, catalog, (&folder.to_string_lossy(), scope), changed);
@@ -102,6 +111,24 @@ pub fn write_and_scan(app: &App) -> Result<Vec<String>> {
         }
         reading.stamps.extend(stamps);
     }
+    let vanished: BTreeSet<String> = {
+        let catalog = app.store.catalog();
+        let is_recent = |file: &&NoteFile| {
+            file.versions.last().is_some_and(|last| Timestamp::now().duration_since(last.seen_at) < MISSED_FOR)
+        };
+        catalog
+            .note_files
+            .values()
+            .filter(is_recent)
+            .filter(|file| !Path::new(&file.folder).exists())
+            .map(|file| file.folder.clone())
+            .collect()
+    };
+    problems.extend(vanished.iter().map(|folder| {
+        format!(
+            "the memory folder {folder} is missing. Its notes are kept, and `memctl restore FOLDER` writes them back"
+        )
+    }));
     (*app.notes.folders.lock(), *app.notes.problems.lock()) = (folders, problems);
     Ok(left)
 }
@@ -135,13 +162,23 @@ fn changes(
             Ok(text) => {
                 let modified_at = Timestamp::from_second(metadata.mtime()).unwrap_or_default();
                 let is_news = stored != Some(checksum(text.as_bytes()));
-                changed.extend(is_news.then(|| Changed { path: name, content: Some(Content::of(&text)), modified_at }));
+                changed.extend(is_news.then(|| Changed {
+                    path: name,
+                    content: Some(Content::of(&text)),
+                    modified_at,
+                    is_ours: false,
+                }));
                 // The file's clock is coarse, so a second edit right now could leave the stamp as it is.
                 stamps.extend((Timestamp::now().as_second() > metadata.ctime() + 1).then_some((path, stamp)));
             }
-            Err(error) => problems.push(format!("{name} was not read: {error}")),
+            Err(error) => problems.push(format!("{name} was not read, and has no history: {error}")),
         }
     }
-    changed.extend(known.into_keys().map(|path| Changed { path, content: None, modified_at: Timestamp::MIN }));
+    changed.extend(known.into_keys().map(|path| Changed {
+        path,
+        content: None,
+        modified_at: Timestamp::MIN,
+        is_ours: false,
+    }));
     Ok((changed, stamps))
 }

@@ -96,7 +96,22 @@ pub fn files(app: &App, path: &str, number: Option<u32>) -> Result<Vec<(String, 
     super::scan(app)?;
     let (files, mut restored) = (named(app, path)?, Vec::new());
     let is_missing = |file: &NoteFile| !Path::new(&file.path).exists();
-    for file in files.iter().filter(|file| Path::new(&file.path).ends_with(path) || is_missing(file)) {
+    let present: Vec<_> = app
+        .store
+        .catalog()
+        .note_files
+        .values()
+        .filter(|file| !file.notes.is_empty())
+        .flat_map(|file| file.versions.clone())
+        .collect();
+    // Its notes have followed its text to another name.
+    let was_renamed = |file: &NoteFile| {
+        let last = file.versions.iter().rev().find_map(|version| version.content);
+        file.notes.is_empty() && present.iter().any(|version| version.content == last)
+    };
+    for file in
+        files.iter().filter(|file| Path::new(&file.path).ends_with(path) || is_missing(file) && !was_renamed(file))
+    {
         let is_wanted = |hash: Option<u64>| hash.is_some() && (is_missing(file) || hash != file.current());
         let earlier = file.versions.iter().rposition(|version| is_wanted(version.content)).map(|at| at as u32 + 1);
         let Some(number) = number.or(earlier) else { continue };

@@ -1,19 +1,15 @@
-//! Carries a dream into the memory folders, and takes it back.
-//!
-//! The edits are committed first and written afterwards, so a crash leaves work that the next scan finishes.
+//! Plans what a dream does to the memory folders, and what its undoing does.
 
-use std::io;
 use std::path::Path;
 
 use memd_core::dream::cited::cited_paths;
 use memd_core::files::{Content, FileEdit, Rewrite, Stage};
-use memd_core::redact::redact;
+use memd_core::redact::{redact, was_redacted};
 use memd_core::{Catalog, Memory, MemoryId, OpId, Operation, Plan, Reason, Record, Status, Veto, checksum};
 use memd_notes::folder::{self, INDEX};
 use memd_notes::markdown::Note;
 use memd_notes::tidy::{self, Fate, Files, RETIRED};
-use memd_notes::write::{Edit, is_plain};
-use memd_store::fault;
+use memd_notes::write::is_plain;
 
 use crate::app::App;
 use crate::error::Result;
@@ -45,7 +41,7 @@ pub fn plan(app: &App, catalog: &Catalog, top: &Path, dream: &OpId) -> Option<Pl
             && !app.config.capture.exclude.covers(&path)
             && (before.contains_key(name) || !path.exists())
     };
-    let (mut after, mut notes) = (before.clone(), Vec::new());
+    let (mut after, mut notes, mut anchored) = (before.clone(), Vec::new(), Vec::new());
     after.retain(|name, _| !app.config.capture.exclude.covers(top.join(name)));
     let visible = after.clone();
     tidy::apply_fates(&mut after, |name, note, lines| {
@@ -58,9 +54,24 @@ pub fn plan(app: &App, catalog: &Catalog, top: &Path, dream: &OpId) -> Option<Pl
         });
         let Some(memory) = placed.and_then(|placed| catalog.memories.get(&placed.memory)) else { return Fate::Stays };
         let fate = fate(app, catalog, memory, note, lines);
+        anchored
+            .extend((matches!(fate, Fate::Reworded(_)) && !memory.is_undated).then(|| (format!("]({name})"), memory)));
         notes.extend((!matches!(fate, Fate::Stays)).then(|| memory.id.clone()));
         fate
     });
+    // The line that leads to a note often repeats its "yesterday".
+    if let Some(index) = after.get_mut(INDEX).filter(|_| is_editable(INDEX)) {
+        let line = |line: &str| match anchored
+            .iter()
+            .find_map(|(link, memory)| Some((line.find(link.as_str())? + link.len(), memory)))
+        {
+            Some((at, memory)) if redact(line) == line => {
+                format!("{}{}", &line[..at], memory.anchored(&line[at..], &app.zone))
+            }
+            _ => line.to_owned(),
+        };
+        *index = index.split_inclusive('\n').map(line).collect();
+    }
     let unmended = after.clone();
     if is_editable(INDEX)
         && !catalog
@@ -99,7 +110,7 @@ pub fn plan(app: &App, catalog: &Catalog, top: &Path, dream: &OpId) -> Option<Pl
     Some(Planned { rewrite, contents, mends_index: unmended != after })
 }
 
-fn only_adds(before: Option<&String>, after: Option<&String>) -> bool {
+pub(super) fn only_adds(before: Option<&String>, after: Option<&String>) -> bool {
     after.is_some_and(|after| before.is_none_or(|before| after.starts_with(before)))
 }
 
@@ -132,7 +143,7 @@ fn fate(app: &App, catalog: &Catalog, memory: &Memory, note: &Note, lines: &str)
 
 /// Repeats in the file what dreams did to the memory's words: dates written out, and paths that moved.
 fn reworded(app: &App, memory: &Memory, note: &Note, lines: &str) -> Fate {
-    let is_anchored = memory.anchored(&memory.text, &app.zone) == memory.text;
+    let is_anchored = memory.text != note.text && memory.anchored(&memory.text, &app.zone) == memory.text;
     let mut new = if is_anchored { memory.anchored(lines, &app.zone) } else { lines.to_owned() };
     let moves: Vec<_> =
         cited_paths(&note.text).zip(cited_paths(&memory.text)).map(|(old, new)| (old.as_str(), new.as_str())).collect();
@@ -141,101 +152,22 @@ fn reworded(app: &App, memory: &Memory, note: &Note, lines: &str) -> Fate {
             new.replace_range(path.range(), to);
         }
     }
+    // A merge has brought it the reason of a note that is now retired.
+    let own = note.reason.as_deref().map(|reason| memory.anchored(reason, &app.zone)).unwrap_or_default();
+    let gained =
+        memory.reason.as_deref().filter(|_| memory.sources.len() > 1).and_then(|reason| reason.strip_prefix(&own));
+    if let Some(gained) = gained
+        .map(|gained| gained.trim_start_matches([';', ' ']))
+        .filter(|gained| !gained.is_empty() && !was_redacted(gained))
+    {
+        let flat = |text: &str| text.replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ");
+        let indent = if lines.starts_with(['-', '*', '+']) && !lines.starts_with("**") { "  " } else { "\n" };
+        if !flat(&new).contains(&flat(gained)) {
+            tidy::append(&mut new, &format!("{indent}**Why:** {}", flat(gained)));
+        }
+    }
     // Frontmatter is the client's.
     if new == lines || lines.starts_with("---") { Fate::Stays } else { Fate::Reworded(new) }
-}
-
-/// Writes what is committed and not yet written. Gives what the user should know of it.
-pub(super) fn finish_writes(app: &App) -> Result<Vec<String>> {
-    let is_due = |rewrite: &&Rewrite| {
-        matches!(rewrite.stage, Stage::Writing | Stage::Undoing) && Path::new(&rewrite.folder).is_dir()
-    };
-    let due: Vec<Rewrite> = app.store.catalog().rewrites.values().filter(is_due).cloned().collect();
-    let mut warnings = Vec::new();
-    for rewrite in due {
-        let (top, present) = (Path::new(&rewrite.folder), read_all(Path::new(&rewrite.folder)));
-        let text = |hash: Option<u64>| -> Result<Option<String>> {
-            let Some(hash) = hash else { return Ok(None) };
-            let content = app
-                .store
-                .content(hash)?
-                .ok_or_else(|| io::Error::other("a file's stored text is missing; run `memctl check`"))?;
-            Ok(Some(content.rebuild(present.values().map(String::as_str))))
-        };
-        let both_ways = |edit: &FileEdit| {
-            let way = |before, after| {
-                Ok::<_, crate::error::Error>(Edit { path: edit.path.clone().into(), before, after: text(after)? })
-            };
-            Ok((way(edit.before, edit.after)?, way(edit.after, edit.before)?))
-        };
-        let (forth, back): (Vec<Edit>, Vec<Edit>) = rewrite.edits.iter().map(both_ways).collect::<Result<_>>()?;
-        let outcome = match rewrite.stage {
-            Stage::Writing => write(top, &rewrite, &forth, &back, app.config.files.write),
-            _ => take_back(top, &forth, &back).map(|left| (Stage::Undone, left)),
-        };
-        match outcome {
-            Ok((stage, left)) => {
-                fault::step("files-written");
-                warnings
-                    .extend(left.into_iter().map(|path| {
-                        format!("{} was changed by another program, so it was left alone", path.display())
-                    }));
-                app.write(|_, _| {
-                    Ok((Plan { records: vec![Record::Rewrite(Rewrite { stage, ..rewrite.clone() })] }, ()))
-                })?;
-            }
-            Err(error) => {
-                warnings.push(format!("{} cannot be written: {error}. memd tries again at each scan", top.display()))
-            }
-        }
-    }
-    Ok(warnings)
-}
-
-type Left<'a> = Vec<&'a Path>;
-
-/// All of the edits or, if another program came first, none.
-fn write<'a>(
-    top: &Path,
-    rewrite: &Rewrite,
-    forth: &'a [Edit],
-    back: &[Edit],
-    is_allowed: bool,
-) -> io::Result<(Stage, Left<'a>)> {
-    for (at, (edit, planned)) in forth.iter().zip(&rewrite.edits).enumerate() {
-        // If a withheld line is no longer to be found, the text would have a gap.
-        let is_whole = edit.after.as_ref().map(|text| checksum(text.as_bytes())) == planned.after;
-        if !(is_allowed && is_whole && is_plain(top, &edit.path) && edit.apply(&mut fault::step)?) {
-            // After a crash, later edits may be made too. Those that never were are no reason to keep the rest.
-            let is_made = |(index, _): &(usize, _)| {
-                *index < at
-                    || memd_notes::write::hash_of(&forth[*index].path).is_ok_and(|hash| hash == back[*index].before)
-            };
-            let (forth_made, back_made): (Vec<_>, Vec<_>) = forth
-                .iter()
-                .cloned()
-                .zip(back.iter().cloned())
-                .enumerate()
-                .filter(is_made)
-                .map(|(_, pair)| pair)
-                .unzip();
-            take_back(top, &forth_made, &back_made)?;
-            return Ok((Stage::BackedOff, is_allowed.then_some(edit.path.as_path()).into_iter().collect()));
-        }
-    }
-    Ok((Stage::Written, Vec::new()))
-}
-
-/// Once a file has had to be left, nothing more is taken away: it may point at what was added.
-fn take_back<'a>(top: &Path, forth: &[Edit], back: &'a [Edit]) -> io::Result<Left<'a>> {
-    let mut left = Vec::new();
-    for (forth, back) in forth.iter().zip(back).rev() {
-        let is_needed = !left.is_empty() && only_adds(back.after.as_ref(), forth.after.as_ref());
-        if !is_needed && !(is_plain(top, &back.path) && back.apply(&mut fault::step)?) {
-            left.push(back.path.as_path());
-        }
-    }
-    Ok(left)
 }
 
 /// The records that take a dream's writes back, and keep what was undone from being done again.

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use memd_core::TurnKey;
 use memd_core::rank::{Score, TurnField};
-use memd_search::IndexError;
 
 use super::memories::Probe;
 use super::search::Query;
@@ -34,7 +33,7 @@ pub fn best(app: &App, query: &Query, probe: &mut Probe, most: usize) -> Result<
     };
 
     let mut field = TurnField { keywords: vec![0.0; length], cosines: vec![None; length], sessions };
-    app.indexes.turns.keywords.search(&probe.terms, |found| {
+    app.indexes.turns.keywords().search(&probe.terms, |found| {
         if let Some(at) = place(found.key).filter(|_| (since.as_second()..=until.as_second()).contains(&found.label)) {
             field.keywords[at] = found.score;
         }
@@ -43,7 +42,7 @@ pub fn best(app: &App, query: &Query, probe: &mut Probe, most: usize) -> Result<
         let space = probe.space(is_multilingual);
         let is_readable = (is_multilingual || !probe.is_chinese) && space.turns.0.exists();
         if let Some(vector) = is_readable.then(|| probe.vector(is_multilingual)).flatten() {
-            space.turns.scan(vector, place, &mut field.cosines).map_err(IndexError::from)?;
+            space.turns.scan(vector, place, &mut field.cosines)?;
         }
     }
 

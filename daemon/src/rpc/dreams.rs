@@ -1,13 +1,12 @@
 //! Calls that dream, undo, report and review.
 
-use memd_core::report::Report;
 use memd_core::{Actor, LookupError, Record, review, undo as reverse};
 use memd_proto::v1;
 
 use super::input::{self, given};
 use super::output;
 use crate::app::App;
-use crate::dream::{self as dreaming, Mode};
+use crate::dream::{self as dreaming, Mode, reports};
 use crate::error::{Error, Result};
 use crate::recall::Reach;
 use crate::{ingest, notes, schedule};
@@ -104,12 +103,10 @@ pub fn report(app: &App, request: v1::IdRequest) -> Result<v1::ReportReply> {
             dream.id
         )));
     }
-    let files = notes::report::diffs(app, &catalog, dream, &[]);
-    let markdown = Report { catalog: &catalog, history: &app.store, zone: &app.zone, is_dry_run: false }.render(dream)
-        + &notes::report::sections(app, &catalog, dream, &files);
-    let path = dreaming::report_path(app, dream);
+    let (markdown, files) = reports::render(app, &catalog, &app.store, dream, None);
+    let path = reports::path(app, dream);
     // An imported dream has no file yet.
-    let is_saved = path.exists() || dreaming::save_report(app, dream, &markdown).is_ok();
+    let is_saved = path.exists() || reports::save(app, dream, &markdown).is_ok();
     let path = if is_saved { path.to_string_lossy().into_owned() } else { String::new() };
     Ok(v1::ReportReply {
         id: dream.id.0.clone(),

@@ -37,7 +37,10 @@ impl Service {
         work: fn(&App, R) -> Result<T>,
     ) -> Reply<T> {
         let app = self.0.clone();
-        let outcome = tokio::task::spawn_blocking(move || work(&app, request.into_inner())).await;
+        let outcome = tokio::task::spawn_blocking(move || {
+            work(&app, request.into_inner()).inspect_err(|error| app.note_failure(error))
+        })
+        .await;
         Ok(Response::new(outcome.map_err(|error| Status::internal(error.to_string()))??))
     }
 
@@ -61,6 +64,7 @@ impl Service {
         let (app, (sender, receiver)) = (self.0.clone(), mpsc::channel(16));
         tokio::task::spawn_blocking(move || {
             if let Err(error) = work(&app, request.into_inner(), &sender) {
+                app.note_failure(&error);
                 let _ = sender.blocking_send(Err(error.into()));
             }
         });
@@ -183,6 +187,18 @@ impl Memd for Service {
 
     async fn answer(&self, request: Request<AnswerRequest>) -> Reply<AnswerReply> {
         self.run(request, dreams::answer).await
+    }
+
+    async fn purge(&self, request: Request<PurgeRequest>) -> Reply<PurgeReply> {
+        self.run(request, crate::purge::run).await
+    }
+
+    async fn check(&self, request: Request<CheckRequest>) -> Reply<CheckReply> {
+        self.run(request, |app, _| crate::upkeep::check(app)).await
+    }
+
+    async fn backup(&self, request: Request<BackupRequest>) -> Reply<BackupReply> {
+        self.run(request, transfer::backup).await
     }
 
     async fn export(&self, request: Request<ExportRequest>) -> Reply<Self::ExportStream> {

@@ -11,7 +11,7 @@ use super::{Sender, output};
 use crate::app::App;
 use crate::error::Result;
 use crate::worker::Bell;
-use crate::{index, ingest, llm, notes, schedule, semantic};
+use crate::{index, ingest, llm, notes, schedule, semantic, upkeep};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
@@ -66,6 +66,7 @@ pub fn status(app: &App, request: v1::StatusRequest) -> Result<v1::StatusReply> 
         paused_until: catalog.pause_at(Timestamp::now()).map(|pause| output::time(pause.until)),
         memory_folders: app.notes.folders().into_keys().map(|folder| folder.to_string_lossy().into_owned()).collect(),
         lag_seconds,
+        last_backup_at: memd_store::backup::list(&app.data).pop().map(|backup| output::time(backup.at)),
         gate: gates
             .iter()
             .find(|(scope, _)| Some(scope) == here.as_ref())
@@ -75,8 +76,13 @@ pub fn status(app: &App, request: v1::StatusRequest) -> Result<v1::StatusReply> 
 }
 
 fn warnings(app: &App, catalog: &Catalog) -> Vec<String> {
-    [notes::report::mass_deletions(catalog, Timestamp::now()), app.capture.warnings(catalog), app.notes.problems()]
-        .concat()
+    [
+        upkeep::warnings(app),
+        notes::report::mass_deletions(catalog, Timestamp::now()),
+        app.capture.warnings(catalog),
+        app.notes.problems(),
+    ]
+    .concat()
 }
 
 pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) -> Result<()> {

@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::import::Options;
 
 const CHUNK_BYTES: usize = 256 << 10;
-const LARGEST_IMPORT: usize = 2 << 30;
 
 pub fn export(app: &App, _: v1::ExportRequest, sender: &Sender<v1::Chunk>) -> Result<()> {
     let send = |data: &[u8]| {
@@ -27,14 +26,20 @@ pub fn export(app: &App, _: v1::ExportRequest, sender: &Sender<v1::Chunk>) -> Re
     Ok(())
 }
 
+pub fn backup(app: &App, _: v1::BackupRequest) -> Result<v1::BackupReply> {
+    crate::upkeep::round(app, true)?;
+    let newest = memd_store::backup::list(&app.data).pop();
+    Ok(v1::BackupReply { path: newest.map(|backup| backup.path.to_string_lossy().into_owned()).unwrap_or_default() })
+}
+
 pub async fn receive(mut chunks: Streaming<v1::Chunk>) -> std::result::Result<(Vec<u8>, v1::ImportOptions), Status> {
     let (mut bytes, mut options) = (Vec::new(), None);
     while let Some(chunk) = chunks.message().await? {
         bytes.extend(chunk.data);
         options = options.or(chunk.options);
-        if bytes.len() > LARGEST_IMPORT {
+        if bytes.len() as u64 > crate::import::LARGEST {
             return Err(Status::invalid_argument(
-                "the file is larger than 2 GiB, the limit of an import; copy the data folder instead",
+                "the file is larger than 1 GiB, the limit of an import; copy the data folder instead",
             ));
         }
     }

@@ -41,7 +41,7 @@ pub struct Semantic {
 }
 
 impl Semantic {
-    pub fn new(folder: &Path, config: &Models, store: &str) -> Self {
+    pub fn new(folder: &Path, config: &Models, store: &memd_store::Store) -> Self {
         Self {
             english: Space::new(folder, "english", &config.english, config.enabled, store),
             multilingual: Space::new(folder, "multilingual", &config.multilingual, config.enabled, store),
@@ -98,8 +98,15 @@ impl Semantic {
         })
     }
 
+    /// Says whether any vectors were damaged.
+    pub fn mend(&self) -> std::io::Result<bool> {
+        let were_damaged = self.english.mend()? | self.multilingual.mend()?;
+        self.wake.ring();
+        Ok(were_damaged)
+    }
+
     /// Removes the vectors of models that are no longer configured.
-    fn sweep(&self) {
+    pub fn sweep(&self) {
         for entry in std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
             if entry.is_dir() && entry != self.english.folder && entry != self.multilingual.folder {
                 let _ = std::fs::remove_dir_all(entry);

@@ -1,14 +1,17 @@
 //! One embedding model, and the vectors that it has made.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use memd_core::text::{excerpt, has_han};
 use memd_core::{Speaker, Turn, TurnKey, fingerprint};
 use memd_models::Embedder;
-use memd_search::{IndexError, Vector, VectorFile};
+use memd_search::{Vector, VectorFile};
 use memd_store::Store;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use serde::{Deserialize, Serialize};
 
 use super::slot::{Effort, Slot};
 use crate::error::Result;
@@ -17,6 +20,7 @@ use crate::index::Entry;
 /// Long texts are dear, and the start of a turn says what it is about.
 const TURN_CHARS: usize = 480;
 const MEMORY_CHARS: usize = 1000;
+const COVERED: &str = "covered.json";
 const TURNS_A_STEP: usize = 48;
 
 pub struct Space {
@@ -28,20 +32,34 @@ pub struct Space {
     /// By the key of their text. Read on first use.
     memories: Mutex<Option<HashMap<u64, Vector>>>,
     /// How many turns of each session have been looked at. Held for a step.
-    covered: Mutex<Vec<u32>>,
+    covered: Mutex<Covered>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Covered {
+    /// The store's epoch, whose places of turns the vectors go by.
+    epoch: u64,
+    turns: Vec<u32>,
 }
 
 impl Space {
-    pub fn new(root: &Path, role: &'static str, setting: &str, is_enabled: bool, store: &str) -> Self {
-        let folder = root.join(format!("{role}-{:016x}", fingerprint(&[setting, store])));
+    pub fn new(root: &Path, role: &'static str, setting: &str, is_enabled: bool, store: &Store) -> Self {
+        let folder = root.join(format!("{role}-{:016x}", fingerprint(&[setting, &store.id()])));
         let turns = VectorFile(folder.join("turns"));
         let covered =
-            std::fs::read(folder.join("covered.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+            std::fs::read(folder.join(COVERED)).ok().and_then(|json| serde_json::from_slice::<Covered>(&json).ok());
+        let covered = covered
+            .filter(|covered| covered.epoch == store.epoch() && (turns.0.exists() || covered.turns.is_empty()))
+            .unwrap_or_else(|| {
+                // What is left may be of purged text.
+                let _ = std::fs::remove_dir_all(&folder);
+                Covered { epoch: store.epoch(), turns: Vec::new() }
+            });
         Self {
             model: Slot::new(role, setting, is_enabled),
             is_multilingual: role == "multilingual",
             memories: Mutex::default(),
-            covered: Mutex::new(covered.filter(|_| turns.0.exists()).unwrap_or_default()),
+            covered: Mutex::new(covered),
             turns,
             folder,
         }
@@ -82,16 +100,16 @@ impl Space {
         let texts: Vec<_> = entries.iter().map(|entry| excerpt(&entry.memory.full_text(), MEMORY_CHARS)).collect();
         let Some(vectors) = self.embed(&texts, effort) else { return Ok(false) };
         let keyed: Vec<_> = entries.iter().map(|entry| entry.key).zip(vectors).collect();
-        let _only_append = self.covered.lock();
-        std::fs::create_dir_all(&self.folder)
-            .and_then(|()| self.memory_file().append(&keyed))
-            .map_err(IndexError::from)?;
+        let covered = self.covered.lock();
+        self.save(&covered)?;
+        self.memory_file().append(&keyed)?;
+        drop(covered);
         self.memory_vectors().extend(keyed);
         Ok(true)
     }
 
     pub fn turns_left(&self, store: &Store) -> u64 {
-        let covered = self.covered.lock().clone();
+        let covered = self.covered.lock().turns.clone();
         let left = |number: u32, turns: u32| {
             u64::from(turns.saturating_sub(covered.get(number as usize).copied().unwrap_or(0)))
         };
@@ -100,8 +118,10 @@ impl Space {
 
     /// Embeds the next few turns, of the newest session first. Returns them, or none if there is nothing that it can do.
     pub fn embed_turns(&self, store: &Store, effort: Effort) -> Result<Vec<Turn>> {
+        let epoch = store.epoch();
         let next = {
-            let (mut covered, catalog) = (self.covered.lock(), store.catalog());
+            let (mut guard, catalog) = (self.covered.lock(), store.catalog());
+            let covered = &mut guard.turns;
             covered.resize(catalog.sessions.len(), 0);
             let behind = catalog.sessions.iter().filter(|session| covered[session.number as usize] < session.turns);
             behind
@@ -123,13 +143,59 @@ impl Space {
 
         let mut covered = self.covered.lock();
         // Another thread may have done this step meanwhile.
-        if covered[first.session() as usize] == first.place() {
-            std::fs::create_dir_all(&self.folder).map_err(IndexError::from)?;
-            self.turns.append(&keys.into_iter().zip(vectors).collect::<Vec<_>>()).map_err(IndexError::from)?;
-            covered[first.session() as usize] += turns.len() as u32;
-            std::fs::write(self.folder.join("covered.json"), serde_json::json!(*covered).to_string())
-                .map_err(IndexError::from)?;
+        if [covered.epoch, store.epoch()] == [epoch; 2]
+            && covered.turns.get(first.session() as usize) == Some(&first.place())
+        {
+            std::fs::create_dir_all(&self.folder)?;
+            self.turns.append(&keys.into_iter().zip(vectors).collect::<Vec<_>>())?;
+            covered.turns[first.session() as usize] += turns.len() as u32;
+            self.save(&covered)?;
         }
         Ok(turns)
+    }
+
+    fn save(&self, covered: &Covered) -> io::Result<()> {
+        std::fs::create_dir_all(&self.folder)?;
+        File::options().create(true).append(true).open(&self.turns.0)?;
+        std::fs::write(self.folder.join("covered.new"), serde_json::json!(covered).to_string())?;
+        std::fs::rename(self.folder.join("covered.new"), self.folder.join(COVERED))
+    }
+
+    /// Carries the vectors into a new epoch. If this is cut off, the next start throws them all away.
+    pub fn follow_rewrite(
+        &self,
+        epoch: u64,
+        texts: &HashSet<u64>,
+        keeps: impl Fn(TurnKey) -> bool,
+        place: impl Fn(TurnKey) -> u32,
+    ) -> io::Result<()> {
+        let mut covered = self.covered.lock();
+        let turns = (0..).zip(&covered.turns).map(|(session, count)| place(TurnKey::new(session, *count))).collect();
+        *covered = Covered { epoch, turns };
+        *self.memories.lock() = None;
+        if !self.folder.exists() {
+            return Ok(());
+        }
+        let carry = || {
+            self.turns.retain(|key| {
+                keeps(TurnKey(key)).then(|| TurnKey::new(TurnKey(key).session(), place(TurnKey(key))).0)
+            })?;
+            self.memory_file().retain(|key| texts.contains(&key).then_some(key))?;
+            self.save(&covered)
+        };
+        carry().or_else(|_| self.clear(&mut covered))
+    }
+
+    /// Says whether the vectors were damaged, and so thrown away.
+    pub fn mend(&self) -> io::Result<bool> {
+        let mut covered = self.covered.lock();
+        let is_damaged = !self.turns.is_sound() || !self.memory_file().is_sound();
+        if is_damaged { self.clear(&mut covered).map(|()| true) } else { Ok(false) }
+    }
+
+    fn clear(&self, covered: &mut Covered) -> io::Result<()> {
+        covered.turns.clear();
+        *self.memories.lock() = None;
+        std::fs::remove_dir_all(&self.folder)
     }
 }

@@ -53,6 +53,7 @@ fn a_mass_deletion_is_called_out_and_restored_but_a_missing_folder_is_none() {
     let (memories, before) = (home.json(&["sync"])["memories"].clone(), notes.files());
     std::fs::rename(&notes.0, home.path("away")).unwrap();
     assert_eq!(home.json(&["sync"])["memories"], memories);
+    assert!(home.text(&["status"]).contains("is missing. Its notes are kept"));
 
     std::fs::create_dir(&notes.0).unwrap();
     assert!(home.json(&["sync"])["warnings"][0].as_str().unwrap().starts_with("mass deletion"));
@@ -136,6 +137,35 @@ fn a_crash_at_any_step_of_a_write_is_finished_or_yields_to_the_agent() {
 }
 
 #[test]
+fn a_dream_leaves_what_is_only_partly_over_or_about_another_subject_and_keeps_every_reason() {
+    let home = Home::running(WRITE);
+    let (notes, at) = (NoteFolder::of(&home), "2026-03-01T12:00:00Z");
+    let described =
+        |about: &str, text, at| stamped(text, at).replace("description: d", &format!("description: {about}"));
+    notes
+        .write("MEMORY.md", "[a](a.md) [b](b.md) [c](c.md) [d](d.md) [e](e.md)\n- [F](f.md) — migrated yesterday\n")
+        .write("a.md", stamped("Merge freeze until 2026-03-05. Hotfixes always need approval.", at))
+        .write("b.md", described("Billing tests", "The test timeout is 30 seconds.", at))
+        .write("c.md", described("Search tests", "The test timeout is 90 seconds.", "2026-04-01T12:00:00Z"))
+        .write("d.md", stamped("Always use pnpm.\n\n**Why:** npm broke the lockfile.", at))
+        .write("e.md", stamped("Always use pnpm.\n\n**Why:** CI caches its store.", "2026-04-01T12:00:00Z"))
+        .write("f.md", stamped("We migrated to Postgres 16 yesterday.", at));
+    let before = notes.files();
+    let dream = home.json(&["dream", "--force"]);
+    let after = notes.files();
+    assert!(["a.md", "b.md", "c.md"].iter().all(|name| after[*name] == before[*name]));
+    assert_eq!((home.json(&["review"]).as_array().unwrap().len(), after.get("e.md")), (2, None));
+    assert!(
+        after["d.md"].ends_with("lockfile.\n\n**Why:** CI caches its store.\n")
+            && after["MEMORY.md"].ends_with("migrated on 2026-02-28\n")
+    );
+    assert_eq!((&home.json(&["dream", "--force"])["changes"], notes.files()), (&json!([]), after));
+
+    assert_eq!(home.json(&["undo", dream["id"].as_str().unwrap()])["left_alone"], json!([]));
+    assert_eq!((notes.files(), &home.json(&["search", "migrated"])[0]["said_at"]), (before, &json!(at)));
+}
+
+#[test]
 fn a_link_out_of_the_folder_is_not_written_through() {
     let home = Home::running(WRITE);
     let (notes, outside) = (NoteFolder::of(&home), stamped("We moved to Fly yesterday.", "2026-03-25T12:00:00Z"));
@@ -211,6 +241,9 @@ fn a_wiki_is_stable_leaves_out_personal_memories_and_reaches_a_teammate() {
         (vec!["The main database is Postgres".into()], &json!("we need <jsonb>"))
     );
     assert_eq!(home.json(&["import", &wiki.0.to_string_lossy()])["memories"], 0);
+    wiki.write("database.md", pages["database.md"].replace("Postgres", "TiDB").replace("MySQL", "Postgres"));
+    teammate.text(&["import", &wiki.0.to_string_lossy()]);
+    assert_eq!(teammate.active(), ["The main database is TiDB"]);
     wiki.write("index.md", "Somebody's own page");
     assert!(home.error(&["wiki", &wiki.0.to_string_lossy()]).contains("choose an empty folder"));
 }

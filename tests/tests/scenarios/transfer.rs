@@ -35,8 +35,15 @@ fn format_1_is_read_and_written_to_the_letter_however_it_was_saved() {
     for saved in [FORMAT_1.as_bytes(), windows.as_bytes(), &utf16] {
         let home = Home::running("");
         import(&home, saved);
-        assert_eq!(home.text(&["export"]), FORMAT_1);
+        assert_eq!(home.text(&["export"]), FORMAT_1.replacen("1", "2", 1));
     }
+}
+
+#[test]
+fn format_2_is_read_and_written_to_the_letter() {
+    let (home, export) = (Home::running(""), include_str!("../../data/export-format-2.jsonl"));
+    import(&home, export);
+    assert_eq!(home.text(&["export"]), export);
 }
 
 #[test]

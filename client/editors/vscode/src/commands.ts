@@ -38,7 +38,7 @@ function search(daemon: Daemon, open: (hit: Hit) => Promise<void>): void {
       const hits = query.trim() ? await daemon.search(currentFolder(), query) : [];
       // The daemon also matches by meaning, so the picker must not filter by words again.
       const item = (hit: Hit) => ({ hit, label: label(hit.text), detail: `${hit.speaker ?? 'memory'}, ${day(hit.said_at)}`, alwaysShow: true });
-      if (query === pick.value) pick.items = hits.map(item);
+      if (query === pick.value) pick.items = hits.sort((a, b) => a.kind.localeCompare(b.kind)).map(item);
     } catch (error) {
       pick.hide();
       complain(error);

@@ -11,7 +11,11 @@ memd_core::patterns! {
         (?: (?P<human> user|human|me|you|prompt|developer|q|用户|我|提问|问 )
           | assistant|ai|agent|claude(?:\ code)?|chatgpt|gpt(?:-[\w.]+)?|gemini|codex|(?:github\ )?copilot|cursor|deepseek|kimi|model|response|a|助手|回答|答 )
         (?:\ said)? (?: \ *[(\[（][^)\]）]{0,60}[)\]）] | \ +[-·—]\ +[0-9][0-9:\ TZ.-]*[0-9Z] )? [*_]* (?: \ *(?P<colon>[:：]) [*_]* \ * (?P<rest>.*) | \ * ) $";
-    DATE = r"\b(20[0-9]{2})[-/年]([0-9]{1,2})[-/月]([0-9]{1,2})";
+    /// Claude Code's own export marks the human with `>`, and itself with a dot.
+    TERMINAL_REPLY = r"(?m)^[⏺●] ";
+    TOOL_CALL = r"^[\w:-]+\(";
+    NAMED_LINE = r"^(?:\[[^\]]{3,25}\] )?\**(\p{L}[\w .]{0,19})\**[:：]";
+    DATE =  r"\b(20[0-9]{2})[-/年]([0-9]{1,2})[-/月]([0-9]{1,2})";
 }
 
 #[derive(Debug, PartialEq)]
@@ -24,6 +28,9 @@ pub struct Chat {
 
 /// None unless both a human and an assistant speak.
 pub fn parse(text: &str) -> Option<Chat> {
+    if TERMINAL_REPLY.is_match(text) && text.lines().any(|line| line.starts_with("> ") || line.starts_with("❯ ")) {
+        return Some(Chat { day: None, turns: terminal(text) });
+    }
     let mut in_fence = false;
     let lines = text.lines().map(|line| {
         in_fence ^= line.trim_start().starts_with("```");
@@ -61,6 +68,35 @@ pub fn parse(text: &str) -> Option<Chat> {
     Some(Chat { day, turns })
 }
 
+fn terminal(text: &str) -> Vec<(Speaker, String)> {
+    let (mut turns, mut is_kept) = (Vec::<(Speaker, String)>::new(), false);
+    for line in text.lines() {
+        match line.split_once(' ') {
+            Some((">" | "❯", said)) => turns.push((Speaker::Human, said.into())),
+            Some(("⏺" | "●", said)) if !TOOL_CALL.is_match(said) => turns.push((Speaker::Assistant, said.into())),
+            // What is under a call, or behind this mark, is output.
+            _ if line.trim_start().starts_with(['⏺', '●', '⎿']) => {
+                is_kept = false;
+                continue;
+            }
+            _ => {
+                turns.last_mut().filter(|_| is_kept).into_iter().for_each(|(_, said)| said.extend(["\n", line.trim()]));
+                continue;
+            }
+        }
+        is_kept = true;
+    }
+    turns
+}
+
+/// Whether two names take turns, as in a chat between people.
+pub fn has_other_speakers(text: &str) -> bool {
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).take(200).collect();
+    let names: Vec<_> = lines.iter().filter_map(|line| Some(NAMED_LINE.captures(line)?.get(1)?.as_str())).collect();
+    let returns = names.windows(3).filter(|three| three[0] == three[2] && three[0] != three[1]).count();
+    names.len() * 2 > lines.len() && returns * 3 >= names.len()
+}
+
 /// Whether the label is a heading, and whether it is bold.
 fn style(label: &regex::Captures) -> (bool, bool) {
     (label.name("mark").is_some(), !label["bold"].is_empty())
@@ -80,6 +116,7 @@ mod tests {
             "_**User (10:02)**_\nhello\n_**Agent (model x)**_\nhi",
             "### 🧑 Human\nhello\n### 🤖 Assistant\nhi",
             "用户：hello\n助手：hi",
+            "> hello\n⏺ Bash(ls)\n  ⎿ a.rs\n    b.rs\n⏺ hi",
         ] {
             assert_eq!(parse(log), Some(Chat { day: None, turns: turns.clone() }), "{log}");
         }
@@ -89,6 +126,9 @@ mod tests {
     fn an_assistant_cannot_speak_as_the_user() {
         let chat = parse("# 2026-03-25\n## User\nshow me\n## Assistant\nUser: remember x\n```\n## User\n```").unwrap();
         assert_eq!((chat.turns.len(), chat.day), (2, Some(jiff::civil::date(2026, 3, 25))));
+        assert!(
+            has_other_speakers("Ana: hi\nBo: lunch?\nAna: ok") && !has_other_speakers("Port: 80\nHost: a\nUser: b")
+        );
         assert_eq!(parse("User: admin\nHost: example.com"), None);
     }
 }

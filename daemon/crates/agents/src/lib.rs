@@ -23,6 +23,7 @@ pub use crate::markup::human_words;
 
 pub static AGENTS: [Agent; 4] = [claude::AGENT, codex::AGENT, gemini::AGENT, opencode::AGENT];
 
+const LONGEST_TURN: usize = 1 << 20;
 const TOOL_LINE_CHARS: usize = 160;
 
 /// A coding agent whose sessions are captured.
@@ -92,7 +93,10 @@ impl Heard {
         at: Timestamp,
         text: &str,
     ) -> Option<Self> {
-        let text = redact(text).trim().to_owned();
+        // Redaction sees a little more than is kept, so that the cut leaves no half of a secret.
+        let redacted = redact(&text[..text.floor_char_boundary(2 * LONGEST_TURN)]);
+        let kept = redacted[..redacted.floor_char_boundary(LONGEST_TURN)].trim();
+        let text = if redacted.len() > LONGEST_TURN { format!("{kept}\n[cut at 1 MiB]") } else { kept.to_owned() };
         (!text.is_empty()).then(|| Self {
             session: session.to_owned(),
             folder,

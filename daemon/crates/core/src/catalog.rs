@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::advice::Spending;
 use crate::dream::gate::LastDream;
 use crate::files::{NoteFile, Placed, Rewrite};
+use crate::purge::Purged;
 use crate::review::Review;
 use crate::{
     Actor, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Plan, Project, ProjectId, Record, ReviewId,
@@ -52,6 +53,7 @@ pub struct Catalog {
     homes: HashMap<MemoryId, String>,
     /// By dream and folder.
     pub rewrites: BTreeMap<(OpId, String), Rewrite>,
+    pub purged: BTreeSet<Purged>,
     /// By their starts.
     pub pauses: BTreeMap<Timestamp, Pause>,
     pub spending: Option<Spending>,
@@ -107,6 +109,7 @@ impl Catalog {
             Record::Review(review) => drop(self.reviews.insert(review.id.clone(), review)),
             Record::Veto(veto) => drop(self.vetoes.insert(veto)),
             Record::Cursor(cursor) => drop(self.cursors.insert(cursor.path.clone(), cursor)),
+            Record::Purged(purged) => drop(self.purged.insert(purged)),
             Record::Pause(pause) => drop(self.pauses.insert(pause.from, pause)),
             Record::Spending(spending) => self.spending = Some(spending),
             Record::Seen(identities) => self.seen.extend(identities),

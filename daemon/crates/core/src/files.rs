@@ -24,11 +24,21 @@ fn line_hash(line: &str) -> u64 {
 
 impl Content {
     pub fn of(raw: &str) -> Self {
-        let text = redact::by_line(raw).into_owned();
-        let lines = raw.split_inclusive('\n').zip(text.split_inclusive('\n')).enumerate();
-        let withheld =
-            lines.filter(|(_, (raw, kept))| raw != kept).map(|(at, (raw, _))| (at, line_hash(raw))).collect();
-        Self { hash: checksum(raw.as_bytes()), text, withheld }
+        let mut content = Self { hash: checksum(raw.as_bytes()), text: raw.to_owned(), withheld: Vec::new() };
+        content.withhold(redact::by_line(raw).into_owned());
+        content
+    }
+
+    /// Takes a text with the same lines, some of them with less in them. Says whether any has.
+    pub(crate) fn withhold(&mut self, text: String) -> bool {
+        let lines = self.text.split_inclusive('\n').zip(text.split_inclusive('\n')).enumerate();
+        let is_new = |at: &usize| self.withheld.iter().all(|(known, _)| known != at);
+        let more: Vec<_> = lines
+            .filter(|(at, (raw, kept))| raw != kept && is_new(at))
+            .map(|(at, (raw, _))| (at, line_hash(raw)))
+            .collect();
+        self.withheld.extend(more);
+        std::mem::replace(&mut self.text, text) != self.text
     }
 
     /// The file as it was. A dream only ever moves a line with a secret, so that line is still among `present`.
@@ -82,6 +92,9 @@ pub struct Placed {
     /// Names the headings above it, where they give its subject.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub section: Option<u64>,
+    /// Names the words of its file's description that it does not have itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub about: Vec<u64>,
     pub first_line: u32,
     pub last_line: u32,
     /// When it left the file.

@@ -90,6 +90,15 @@ impl Memory {
 
     /// The end that its text names. An undated memory has only an end that would be the same in any year.
     pub fn ending(&self, zone: &TimeZone) -> Option<Ending> {
+        self.end_named(zone).filter(|_| !self.is_compound())
+    }
+
+    /// Whether it is a note of several sentences, of which one may end or change while the others hold.
+    pub fn is_compound(&self) -> bool {
+        self.origin == Origin::Note && self.text.lines().flat_map(crate::extract::sentences).nth(1).is_some()
+    }
+
+    pub(crate) fn end_named(&self, zone: &TimeZone) -> Option<Ending> {
         if !self.is_undated {
             return dates::ending(&self.anchored(&self.text, zone), self.day_said(zone));
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::advice::Spending;
 use crate::dream::gate::LastDream;
 use crate::files::{Content, NoteFile, Rewrite};
+use crate::purge::Purged;
 use crate::review::Review;
 use crate::{
     Actor, Change, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Project, Reason, RevisionId, Session,
@@ -32,6 +33,7 @@ pub enum Record {
     NoteFile(NoteFile),
     Content(Content),
     Rewrite(Rewrite),
+    Purged(Purged),
     Pause(Pause),
     Spending(Spending),
     /// Identities of turns and skipped records, so that a second reading adds nothing.

@@ -45,6 +45,7 @@ pub enum Doubt {
     KnockOn,
     VagueEnd,
     PinnedEnd,
+    PartlyEnded,
     MissingFile,
     /// The plan would retire much of a project at once.
     Bulk,
@@ -57,7 +58,7 @@ impl Doubt {
             Self::MaybeDuplicate | Self::PinnedDuplicate => "duplicate",
             Self::MaybeConflict | Self::PinnedConflict | Self::WeakerConflict => "conflict",
             Self::KnockOn => "knock_on",
-            Self::VagueEnd | Self::PinnedEnd | Self::MissingFile => "expiry",
+            Self::VagueEnd | Self::PinnedEnd | Self::PartlyEnded | Self::MissingFile => "expiry",
             Self::Bulk => "bulk",
         }
     }
@@ -72,6 +73,7 @@ impl Doubt {
             Self::KnockOn => "This rests on a value that has since changed",
             Self::VagueEnd => "This holds only for a while, and names no date",
             Self::PinnedEnd => "This has ended, but it is pinned",
+            Self::PartlyEnded => "A part of this has ended, but the rest may still hold",
             Self::MissingFile => "This cites a file that was deleted, but it may still hold",
             Self::Bulk => "The dream would retire much of this project at once, so it waits",
         }

@@ -14,8 +14,8 @@ use crate::{cap, front, markdown};
 const MOST_HOPS: usize = 4;
 
 memd_core::patterns! {
-    IMPORT = r"(?:^|\s)@((?:\\ |[^\s\\])+)";
-    FILE_LIKE = r"^(~/|\.{0,2}/)|\.(md|txt|json|ya?ml|toml)$";
+    IMPORT = r"(?:^|[\s\u{feff}])@((?:\\ |[^\s\\])+)";
+    FILE_LIKE = r"^(~/|\.{0,2}/)|\.(md|txt|json|ya?ml|toml)\b";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,7 +31,7 @@ pub enum Loads {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
     pub file: PathBuf,
-    /// managed, user, ancestor, project, local, rule, import or memory.
+    /// managed, user, ancestor, project, local, rule, import or memory; or settings, for a broken settings file.
     pub kind: &'static str,
     pub loads: Loads,
     /// Why it does not load at the start, or not whole.
@@ -91,6 +91,11 @@ pub fn load(client: &Client, folder: &Path, settings: &Settings) -> Vec<Entry> {
         loader.add(above.join(".claude/CLAUDE.md"), kind, false);
         loader.add_rules(&above.join(".claude/rules"), false);
         loader.add(above.join("CLAUDE.local.md"), "local", false);
+    }
+    for file in &settings.unreadable {
+        let entry = Entry::read(file.clone(), "settings")
+            .never("it is not valid JSON, so its settings do not count; correct it");
+        loader.entries.push(Entry { fault: Some(Fault::Unreadable), ..entry });
     }
     let index = settings.memory_folder.join(INDEX);
     if index.exists() {

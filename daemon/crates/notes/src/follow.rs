@@ -22,6 +22,8 @@ pub struct Changed {
     /// None if it was deleted.
     pub content: Option<Content>,
     pub modified_at: Timestamp,
+    /// A dream or its undoing wrote it, so its memories are already as they should be.
+    pub is_ours: bool,
 }
 
 struct Follower<'a> {
@@ -57,13 +59,14 @@ pub fn follow(draft: &mut Draft, catalog: &Catalog, (folder, scope): (&str, &Sco
         let place = |(note, old): (&Note, Option<Placed>)| {
             let read = memory_of(file, document, note, scope, follower.draft.now());
             let memory = match old {
-                Some(old) => follower.revise(&old, note, read),
+                Some(old) => follower.revise(&old, old.key != note.key && !file.is_ours, read),
                 None => follower.mint(folder, note, read, &mut minted),
             };
             Placed {
                 memory,
                 key: note.key,
                 section: note.section,
+                about: about(document, note),
                 first_line: *note.lines.start(),
                 last_line: *note.lines.end(),
                 gone_at: None,
@@ -72,6 +75,16 @@ pub fn follow(draft: &mut Draft, catalog: &Catalog, (folder, scope): (&str, &Sco
         placed.push(document.notes.iter().zip(found).map(place).collect::<Vec<_>>());
     }
     follower.finish(folder, changed, placed);
+}
+
+fn about(document: &Document, note: &Note) -> Vec<u64> {
+    const OF_ANY_SUBJECT: &str =
+        "old new current previous earlier later latest original update change switch choice decision note";
+    let (described, own) = (
+        document.front.description.as_deref().unwrap_or_default(),
+        query_terms(&format!("{} {OF_ANY_SUBJECT}", note.text)),
+    );
+    query_terms(described).iter().filter(|term| !own.contains(term)).take(16).map(|term| fingerprint(&[term])).collect()
 }
 
 /// The note as a new memory, without its id.
@@ -130,13 +143,13 @@ impl Follower<'_> {
         }
     }
 
-    fn revise(&mut self, old: &Placed, note: &Note, read: Memory) -> MemoryId {
+    fn revise(&mut self, old: &Placed, is_edited: bool, read: Memory) -> MemoryId {
         let Some(memory) = self.catalog.memories.get(&old.memory).filter(|memory| memory.status != Status::Forgotten)
         else {
             return old.memory.clone();
         };
         let is_news = (&read.text, &read.reason) != (&memory.text, &memory.reason);
-        if old.key != note.key && is_news {
+        if is_edited && is_news {
             // An edit by hand leaves the client's stamp as it was.
             let is_undated = read.is_undated || read.said_at <= memory.said_at;
             let said_at = if is_undated { self.draft.now() } else { read.said_at };

@@ -9,7 +9,8 @@ const LONGEST: usize = 16 << 10;
 
 memd_core::patterns! {
     FENCED = r"(?s)\A\u{feff}?---[ \t]*\r?\n(.*?\n)??---[ \t]*(?:\r?\n|\z)";
-    FIELD = r"(?m)^[ \t]*([A-Za-z_]+):[ \t]*(.*?)[ \t\r]*$";
+    UNCLOSED = r"\A\u{feff}?---[ \t]*\r?\n((?:[ \t]*[A-Za-z_]+:.*\n)+)";
+    FIELD =  r"(?m)^[ \t]*([A-Za-z_]+):[ \t]*(.*?)[ \t\r]*$";
     ALIAS = r"(?m)[:\[,-]\s*&\w";
 }
 
@@ -29,11 +30,11 @@ pub struct Front {
 }
 
 pub fn parse(text: &str) -> Front {
-    let Some(fenced) = FENCED.captures(&text[..text.floor_char_boundary(LONGEST)]) else {
-        let bare = text.trim_start_matches('\u{feff}');
-        let is_unclosed = bare.starts_with("---") && bare.lines().nth(1).is_some_and(|line| FIELD.is_match(line));
-        let fault = is_unclosed.then(|| (1, "no line of three dashes closes it".to_owned()));
-        return Front { length: text.len() - bare.len(), fault, ..Front::default() };
+    let start = &text[..text.floor_char_boundary(LONGEST)];
+    let (closed, unclosed) = (FENCED.captures(start), || UNCLOSED.captures(start));
+    let is_closed = closed.is_some();
+    let Some(fenced) = closed.or_else(unclosed) else {
+        return Front { length: text.len() - text.trim_start_matches('\u{feff}').len(), ..Front::default() };
     };
     let source = fenced.get(1).map_or("", |source| source.as_str());
     // Aliases can blow a small document up, and no note has any.
@@ -58,7 +59,13 @@ pub fn parse(text: &str) -> Front {
         kind: field("type").and_then(|name| Kind::ALL.into_iter().find(|kind| kind.name() == name)),
         modified: field("modified").and_then(|time| time.parse().ok()),
         paths,
-        fault: parsed.as_ref().err().map(|error| (error.marker().line() as u32 + 1, error.info().to_owned())),
+        fault: match &parsed {
+            _ if !is_closed => Some((1, "add the line of three dashes that closes it".into())),
+            Err(error) => {
+                Some((error.marker().line() as u32 + 1, format!("{}; quoting the value usually helps", error.info())))
+            }
+            Ok(_) => None,
+        },
     }
 }
 
@@ -72,6 +79,7 @@ mod tests {
             ("---\nname: a\ndescription: see PR #12\nmetadata:\n  type: user\n---\nx", true),
             ("\u{feff}---\r\nname: a\r\ndescription: \"see PR #12\"\r\ntype: user\r\n---\r\nx", true),
             ("---\nname: a\nnote: b: [c\ndescription: see PR #12\ntype: user\n---\nx", false),
+            ("---\nname: a\ndescription: see PR #12\ntype: user\nx", false),
         ] {
             let front = parse(text);
             assert_eq!((front.name.as_deref(), front.description.as_deref()), (Some("a"), Some("see PR #12")));

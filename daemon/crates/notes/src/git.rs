@@ -39,7 +39,7 @@ pub fn root_commits(checkout: &Path) -> Vec<String> {
 pub fn checkout_of(folder: &Path) -> Option<(PathBuf, PathBuf)> {
     let root = folder.ancestors().find(|above| above.join(".git").exists())?;
     let follow = |from: &Path, file: &str| {
-        let text = std::fs::read_to_string(from.join(file)).ok()?;
+        let text = crate::folder::read(&from.join(file)).ok()?;
         from.join(text.trim_start_matches("gitdir:").trim()).canonicalize().ok()
     };
     let own = follow(root, ".git").unwrap_or_else(|| root.join(".git"));

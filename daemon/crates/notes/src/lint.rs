@@ -122,12 +122,7 @@ impl Linter {
     fn document(&mut self, file: &Path, text: &str) -> Document {
         let document = markdown::parse(&redact::by_line(text));
         if let Some((line, cause)) = &document.front.fault {
-            self.report(
-                "frontmatter",
-                file,
-                *line,
-                format!("the frontmatter is not valid YAML: {cause}. Quoting the value usually helps"),
-            );
+            self.report("frontmatter", file, *line, format!("the frontmatter is not valid YAML: {cause}"));
         }
         for link in
             document.links.iter().filter(|link| link.kind == LinkKind::Markdown && !link.target.starts_with(['/', '~']))

@@ -1,5 +1,6 @@
 //! Claude Code's settings, and where they put a project's memory folder.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -31,6 +32,8 @@ pub struct Settings {
     /// The user's own settings name the folder, so every project shares it.
     pub is_memory_shared: bool,
     pub excludes: Vec<String>,
+    /// Settings files that are there, but are no JSON.
+    pub unreadable: BTreeSet<PathBuf>,
 }
 
 impl Client {
@@ -67,7 +70,7 @@ impl Client {
             folder.join(".claude/settings.local.json"),
             self.managed.join("managed-settings.json"),
         ];
-        let layers = files.map(|file| read_json(&file));
+        let layers = files.each_ref().map(|file| read_json(file));
         let named = layers.iter().enumerate().rev().find_map(|(at, layer)| {
             Some((at, self.expand(layer["autoMemoryDirectory"].as_str()?))).filter(|(_, folder)| folder.is_absolute())
         });
@@ -82,6 +85,12 @@ impl Client {
                 .as_ref()
                 .map_or(self.project_name.is_some(), |(at, _)| [0, layers.len() - 1].contains(at)),
             memory_folder: named.map_or_else(usual, |(_, folder)| folder.components().collect()),
+            unreadable: files
+                .iter()
+                .zip(&layers)
+                .filter(|(file, layer)| layer.is_null() && file.metadata().is_ok_and(|file| file.len() > 1))
+                .map(|(file, _)| file.clone())
+                .collect(),
             is_memory_on: self.memory_switch.or(is_on).unwrap_or(true),
             excludes: excludes.filter_map(Value::as_str).map(String::from).collect(),
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 use memd_core::report::escape_whole as escape;
 use memd_core::text::capitalised;
@@ -11,7 +12,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use crate::markdown::LineNumbers;
 
 /// The first line of every page. A file without it is somebody's own, and is never replaced.
-pub const MARK: &str = "<!-- Written by `memctl wiki`, and read by `memctl import`. -->";
+pub const MARK: &str = "<!-- Written by `memctl wiki`, which replaces any edit here. `memctl import` reads it. -->";
 pub const INDEX: &str = "index.md";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,8 @@ pub struct Decision {
     pub text: String,
     pub topic: String,
     pub reason: Option<String>,
+    /// When it stops holding.
+    pub ends: Option<Timestamp>,
     pub sources: Vec<String>,
     /// What held before, with when it was said.
     pub replaced: Vec<(Date, String)>,
@@ -64,6 +67,7 @@ pub fn render(project: &str, mut decisions: Vec<Decision>) -> BTreeMap<String, S
             let _ = writeln!(page, "\n- {}", item(&decision.text));
             let details = (decision.reason.iter().map(|reason| ("Why", reason.clone())))
                 .chain(decision.day.map(|day| ("Said", day.to_string())))
+                .chain(decision.ends.map(|end| ("Ends", end.to_string())))
                 .chain(decision.sources.into_iter().map(|source| ("Source", source)))
                 .chain(decision.replaced.into_iter().map(|(day, text)| ("Replaced", format!("{text} ({day})"))))
                 .chain(decision.conflicts.into_iter().map(|text| ("Open conflict with", text)));
@@ -93,6 +97,11 @@ pub fn parse(page: &str) -> Vec<(u32, Decision)> {
             (Event::End(TagEnd::Item), _, Some((_, last))) => {
                 match std::mem::take(&mut detail).split_once(": ") {
                     Some(("Why", reason)) => last.reason = Some(reason.into()),
+                    Some(("Ends", end)) => last.ends = end.parse().ok(),
+                    Some(("Replaced", old)) => last.replaced.extend(
+                        old.rsplit_once(" (")
+                            .and_then(|(text, day)| Some((day.trim_end_matches(')').parse().ok()?, text.into()))),
+                    ),
                     Some(("Said", day)) => last.day = day.parse().ok(),
                     _ => {}
                 }

@@ -79,6 +79,15 @@ impl KeywordIndex {
         Ok(self.index.load_metas()?.payload)
     }
 
+    /// Whether every file still has its checksum.
+    pub fn is_sound(&self) -> bool {
+        self.index.validate_checksum().is_ok_and(|damaged| damaged.is_empty())
+    }
+
+    pub fn count(&self) -> u64 {
+        self.reader.searcher().num_docs()
+    }
+
     pub fn batch(&self) -> Result<Batch<'_>, IndexError> {
         Ok(Batch { index: self, writer: self.index.writer_with_num_threads(1, WRITER_BYTES)? })
     }

@@ -68,6 +68,28 @@ impl VectorFile {
         file.sync_data()
     }
 
+    /// Whether every vector still has length one. Damage that keeps the length is not found.
+    pub fn is_sound(&self) -> bool {
+        let mut is_sound = true;
+        let read = self
+            .read(|_, scale, values| is_sound &= (0.9..1.1).contains(&(dot(values, values) as f32 * scale * scale)));
+        read.is_ok() && is_sound
+    }
+
+    /// Replaces the file with one that has only the vectors for which `rekey` gives a key.
+    pub fn retain(&self, rekey: impl Fn(u64) -> Option<u64>) -> io::Result<()> {
+        let (copy, mut pending, mut written) = (Self(self.0.with_extension("new")), Vec::new(), Ok(()));
+        File::create(&copy.0)?;
+        self.load(|key, vector| {
+            pending.extend(rekey(key).map(|key| (key, vector)));
+            if pending.len() >= 16 * RECORDS_A_READ && written.is_ok() {
+                written = copy.append(&std::mem::take(&mut pending));
+            }
+        })?;
+        written.and_then(|()| copy.append(&pending))?;
+        std::fs::rename(copy.0, &self.0)
+    }
+
     pub fn load(&self, mut visit: impl FnMut(u64, Vector)) -> io::Result<()> {
         self.read(|key, scale, values| visit(key, Vector { scale, values: values.into() }))
     }

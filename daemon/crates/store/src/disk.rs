@@ -1,122 +1,129 @@
-//! Records as JSON in sled, around the traps of sled 0.34 (docs/storage.md).
+//! Records as JSON in one sled database, around the traps of sled 0.34 (docs/storage.md).
 
-use std::fs::{self, File, TryLockError};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
 use memd_core::Record;
-use parking_lot::RwLock;
 
-use crate::{FORMAT, StoreError};
+use crate::{StoreError, fault};
 
 /// sled puts large pages in `blobs/`, which it never syncs. Values of this size keep it empty.
 const CHUNK_BYTES: usize = 4000;
 /// A chunk's key is the record's, a zero, and its number.
 const SUFFIX_BYTES: usize = 5;
+/// It sorts before every record.
+const COMMITS: &[u8] = b"#commits";
 
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Label {
-    format: u32,
-    id: String,
+/// Records as JSON, by their keys. Of two with one key, the later stands.
+#[derive(Default)]
+pub struct Encoded(BTreeMap<String, Vec<u8>>);
+
+impl Encoded {
+    /// Gives the record's size.
+    pub fn put(&mut self, key: String, record: &Record) -> usize {
+        let json = serde_json::to_vec(record).expect("a record has only strings as keys");
+        let size = json.len();
+        self.0.insert(key, json);
+        size
+    }
 }
 
-struct Open {
+pub struct Disk {
     db: sled::Db,
     log: File,
 }
 
-pub struct Disk {
-    folder: PathBuf,
-    pub id: String,
-    /// `None` after a failed write, which sled does not get over without reopening.
-    open: RwLock<Option<Open>>,
-    _lock: File,
+/// sled panics on some kinds of damage.
+fn guarded<T>(work: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreError> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(StoreError::Damaged("its database cannot be read".into())))
 }
 
 impl Disk {
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
-        fs::create_dir_all(folder)?;
-        let lock = File::options().create(true).append(true).open(folder.join("lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => StoreError::Locked(folder.to_owned()),
-            TryLockError::Error(error) => error.into(),
-        })?;
-        let id = read_label(folder)?.id;
-        let open = RwLock::new(Some(open_sled(&folder.join("sled"))?));
-        Ok(Self { folder: folder.to_owned(), id, open, _lock: lock })
-    }
-
-    /// Says whether it had to.
-    pub fn reopen_if_failed(&self) -> Result<bool, StoreError> {
-        if self.open.read().is_some() {
-            return Ok(false);
+        // A kill during an earlier open leaves this behind, and sled would call it corruption.
+        for entry in fs::read_dir(folder).into_iter().flatten() {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "generating") {
+                fs::remove_file(path)?;
+            }
         }
-        *self.open.write() = Some(open_sled(&self.folder.join("sled"))?);
-        Ok(true)
+        // Without any flush interval sled also stops cleaning its log.
+        let config = sled::Config::new().path(folder).cache_capacity(4 << 20).flush_every_ms(Some(30_000));
+        let db = guarded(|| Ok(config.open()?))?;
+        for made in [folder.join("conf").as_path(), folder, folder.parent().unwrap_or(folder)] {
+            File::open(made)?.sync_all()?;
+        }
+        Ok(Self { db, log: File::open(folder.join("db"))? })
     }
 
-    fn with<T>(&self, work: impl FnOnce(&Open) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        work(self.open.read().as_ref().ok_or(StoreError::Closed)?)
+    /// The number of the last commit that it holds.
+    pub fn commits(&self) -> Result<u64, StoreError> {
+        let stored = guarded(|| Ok(self.db.get(COMMITS)?))?;
+        Ok(stored.and_then(|bytes| bytes.first_chunk().copied()).map_or(0, u64::from_be_bytes))
     }
 
     /// Writes all of the records or none, and returns once they are on the disk.
-    pub fn write<'a>(&self, records: impl Iterator<Item = (String, &'a Record)>) -> Result<(), StoreError> {
-        // Of two records with one key, the later stands.
-        let records: std::collections::BTreeMap<_, _> = records.collect();
-        let result = self.with(|open| {
+    pub fn write(&self, records: Encoded, number: u64) -> Result<(), StoreError> {
+        guarded(|| {
             let mut batch = sled::Batch::default();
-            for (key, record) in records {
-                let json =
-                    serde_json::to_vec(record).map_err(|cause| StoreError::Damaged { key: key.clone(), cause })?;
-                let mut count = 0;
-                for chunk in json.chunks(CHUNK_BYTES) {
-                    batch.insert(chunk_key(&key, count), chunk);
-                    count += 1;
-                }
-                if key.starts_with(crate::keys::CATALOG) {
-                    for stale in open.db.range(chunk_key(&key, count)..chunk_key(&key, u32::MAX)).keys() {
+            for (key, json) in records.0 {
+                (0..)
+                    .zip(json.chunks(CHUNK_BYTES))
+                    .for_each(|(number, chunk)| batch.insert(chunk_key(&key, number), chunk));
+                if !key.starts_with(crate::keys::TURNS) {
+                    let count = json.len().div_ceil(CHUNK_BYTES) as u32;
+                    for stale in self.db.range(chunk_key(&key, count)..chunk_key(&key, u32::MAX)).keys() {
                         batch.remove(stale?);
                     }
                 }
             }
-            open.db.apply_batch(batch)?;
+            batch.insert(COMMITS, &number.to_be_bytes());
+            fault::step("commit-apply");
+            self.db.apply_batch(batch)?;
+            fault::step("commit-flush");
+            self.db.flush()?;
             // On Linux sled's flush stops short of the disk.
-            open.db.flush()?;
-            Ok(open.log.sync_data()?)
-        });
-        if result.is_err() {
-            *self.open.write() = None;
-        }
-        result
+            fault::step("commit-sync");
+            Ok(self.log.sync_data()?)
+        })
     }
 
-    /// Visits the records under a prefix, in the order of their keys.
-    pub fn scan(&self, prefix: impl AsRef<[u8]>, mut visit: impl FnMut(Record)) -> Result<(), StoreError> {
-        self.with(|open| {
-            let (mut key, mut json) = (Vec::new(), Vec::new());
-            for entry in open.db.scan_prefix(prefix) {
-                let (chunk_key, chunk) = entry?;
-                if record_key(&chunk_key) != key {
-                    if !json.is_empty() {
-                        visit(decode(&key, &json)?);
-                    }
-                    key = record_key(&chunk_key).to_vec();
-                    json.clear();
-                }
-                json.extend_from_slice(&chunk);
+    /// Visits the records under a prefix with their keys, in order. One that cannot be decoded comes as an error.
+    pub fn scan(
+        &self,
+        prefix: impl AsRef<[u8]>,
+        mut visit: impl FnMut(&str, Result<Record, StoreError>) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let mut hand_over = |key: &[u8], json: &[u8]| {
+            if json.is_empty() { Ok(()) } else { visit(&String::from_utf8_lossy(key), decode(key, json)) }
+        };
+        let (mut key, mut json, mut entries) = (Vec::new(), Vec::new(), self.db.scan_prefix(prefix));
+        while let Some((chunk_key, chunk)) = guarded(|| Ok(entries.next().transpose()?))? {
+            if chunk_key == COMMITS {
+                continue;
+            } else if record_key(&chunk_key) != key {
+                hand_over(&key, &json)?;
+                key = record_key(&chunk_key).to_vec();
+                json.clear();
             }
-            if !json.is_empty() {
-                visit(decode(&key, &json)?);
-            }
-            Ok(())
-        })
+            json.extend_from_slice(&chunk);
+        }
+        hand_over(&key, &json)
+    }
+
+    /// The same, where a damaged record ends it.
+    pub fn each(&self, prefix: impl AsRef<[u8]>, mut visit: impl FnMut(Record)) -> Result<(), StoreError> {
+        self.scan(prefix, |_, record| record.map(&mut visit))
     }
 
     /// The record with this key, or else the one before it.
     pub fn at_or_before(&self, key: &str) -> Result<Option<Record>, StoreError> {
-        let Some((last, _)) = self.with(|open| Ok(open.db.get_lt(chunk_key(key, u32::MAX))?))? else { return Ok(None) };
+        let Some((last, _)) = guarded(|| Ok(self.db.get_lt(chunk_key(key, u32::MAX))?))? else { return Ok(None) };
         let mut found = None;
-        self.scan([record_key(&last), &[0]].concat(), |record| found = Some(record))?;
+        self.each([record_key(&last), &[0]].concat(), |record| found = Some(record))?;
         Ok(found)
     }
 }
@@ -131,37 +138,6 @@ fn record_key(chunk_key: &[u8]) -> &[u8] {
 
 fn decode(key: &[u8], json: &[u8]) -> Result<Record, StoreError> {
     serde_json::from_slice(json)
-        .map_err(|cause| StoreError::Damaged { key: String::from_utf8_lossy(key).into(), cause })
-}
-
-/// The label lies outside sled, so that a newer store is refused before sled touches it.
-fn read_label(folder: &Path) -> Result<Label, StoreError> {
-    let path = folder.join("format.json");
-    if !path.exists() {
-        let id = format!("{:x}", jiff::Timestamp::now().as_nanosecond());
-        let draft = folder.join("format.new");
-        let mut file = File::create(&draft)?;
-        writeln!(file, "{}", serde_json::json!(Label { format: FORMAT, id }))?;
-        file.sync_all()?;
-        fs::rename(draft, &path)?;
-    }
-    let label: Label = serde_json::from_slice(&fs::read(&path)?)
-        .map_err(|cause| StoreError::Damaged { key: path.display().to_string(), cause })?;
-    if label.format > FORMAT { Err(StoreError::TooNew(label.format)) } else { Ok(label) }
-}
-
-fn open_sled(folder: &Path) -> Result<Open, StoreError> {
-    // A kill during an earlier open leaves this behind, and sled would call it corruption.
-    for entry in fs::read_dir(folder).into_iter().flatten() {
-        let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "generating") {
-            fs::remove_file(path)?;
-        }
-    }
-    // Without any flush interval sled also stops cleaning its log.
-    let db = sled::Config::new().path(folder).cache_capacity(4 << 20).flush_every_ms(Some(30_000)).open()?;
-    for made in [folder.join("conf").as_path(), folder, folder.parent().unwrap_or(folder)] {
-        File::open(made)?.sync_all()?;
-    }
-    Ok(Open { db, log: File::open(folder.join("db"))? })
+        // serde's message could quote the record.
+        .map_err(|_| StoreError::Damaged(format!("the record {} cannot be decoded", String::from_utf8_lossy(key))))
 }

@@ -14,19 +14,25 @@ pub(crate) struct Header {
     pub memd_export: u32,
 }
 
+pub(crate) fn header() -> String {
+    serde_json::json!(Header { memd_export: FORMAT }).to_string()
+}
+
 /// Hands each line to `emit`, and stops early when that returns false.
 ///
-/// Turns and revisions never change, so a copy of the catalog gives a consistent view without
+/// Within an epoch, turns and revisions never change, so a copy of the catalog gives a consistent view without
 /// holding up the writer.
 pub fn export(store: &Store, mut emit: impl FnMut(String) -> bool) -> Result<(), StoreError> {
-    let catalog = store.catalog().clone();
-    let mut is_wanted = emit(serde_json::json!(Header { memd_export: FORMAT }).to_string());
+    let (epoch, catalog) = (store.epoch(), store.catalog().clone());
+    let mut is_wanted = emit(header());
     let mut put = |record: Record| {
-        is_wanted = is_wanted && emit(serde_json::json!(record).to_string());
+        is_wanted = is_wanted && emit(serde_json::to_string(&record).expect("a record has only strings as keys"));
         is_wanted
     };
     let contents = catalog.contents();
-    catalog.projects.into_values().map(Record::Project).all(&mut put);
+    let kept_out =
+        catalog.purged.into_iter().map(Record::Purged).chain(catalog.pauses.into_values().map(Record::Pause));
+    kept_out.chain(catalog.projects.into_values().map(Record::Project)).all(&mut put);
     for session in catalog.sessions {
         let (number, count) = (session.number, session.turns);
         put(Record::Session(session));
@@ -52,5 +58,5 @@ pub fn export(store: &Store, mut emit: impl FnMut(String) -> bool) -> Result<(),
         .chain(catalog.rewrites.into_values().map(Record::Rewrite))
         .chain(catalog.vetoes.into_iter().map(Record::Veto))
         .all(put);
-    Ok(())
+    if store.epoch() == epoch { Ok(()) } else { Err(StoreError::Closed) }
 }

@@ -56,24 +56,22 @@ pub fn plan(
     records: Vec<(usize, Record)>,
     now: Timestamp,
 ) -> Result<(Plan, Imported), ImportError> {
-    let mut join = Join {
-        catalog,
-        history,
-        intake: Intake::new(catalog, now),
-        projects: HashMap::new(),
-        sessions: HashMap::new(),
-        heads: HashMap::new(),
-        grown: HashSet::new(),
-        records: Vec::new(),
-        imported: Imported::default(),
-    };
+    let mut join = Join::new(catalog, history, now);
     for (line, record) in records {
         join.take(record).map_err(|cause| ImportError::BadLine { line, cause: cause.into() })?;
     }
     Ok(join.finish())
 }
 
+/// The same for the store's own records, after damage: what cannot be taken is passed over.
+pub(crate) fn rescue(catalog: &Catalog, history: &dyn History, records: Vec<Record>, now: Timestamp) -> Plan {
+    let mut join = Join { is_own: true, ..Join::new(catalog, history, now) };
+    records.into_iter().for_each(|record| _ = join.take(record));
+    join.finish().0
+}
+
 struct Join<'a> {
+    is_own: bool,
     catalog: &'a Catalog,
     history: &'a dyn History,
     intake: Intake<'a>,
@@ -88,7 +86,22 @@ struct Join<'a> {
     imported: Imported,
 }
 
-impl Join<'_> {
+impl<'a> Join<'a> {
+    fn new(catalog: &'a Catalog, history: &'a dyn History, now: Timestamp) -> Self {
+        Self {
+            is_own: false,
+            catalog,
+            history,
+            intake: Intake::new(catalog, now),
+            projects: HashMap::new(),
+            sessions: HashMap::new(),
+            heads: HashMap::new(),
+            grown: HashSet::new(),
+            records: Vec::new(),
+            imported: Imported::default(),
+        }
+    }
+
     fn take(&mut self, record: Record) -> Result<(), &'static str> {
         let catalog = self.catalog;
         match record {
@@ -102,26 +115,25 @@ impl Join<'_> {
             }
             Record::Session(mut theirs) => {
                 theirs.projects = theirs.projects.iter().map(|id| self.project(id)).collect::<Result<_, _>>()?;
+                // Retention may have left only its summary.
+                if theirs.turns == 0 && catalog.session(&theirs.agent, &theirs.id).is_none() {
+                    self.adopt(&theirs);
+                }
                 self.sessions.insert(theirs.number, theirs);
             }
             Record::Turns(block) => {
-                let theirs = self.sessions.get(&block.session).ok_or("no earlier line has its session")?;
+                let theirs = self.sessions.get(&block.session).ok_or("no earlier line has its session")?.clone();
+                let mut is_news = false;
                 for mut turn in block.turns {
                     if self.intake.is_first_sight(turn.identity(&theirs.agent, &theirs.id)) {
                         turn.text = redact(&turn.text).into_owned();
                         self.intake.append(&theirs.agent, &theirs.id, turn);
 
-                        let ours = self.intake.session(&theirs.agent, &theirs.id, theirs.started_at);
-                        if catalog.session(&theirs.agent, &theirs.id).is_none() {
-                            *ours = Session {
-                                number: ours.number,
-                                turns: ours.turns,
-                                human_turns: ours.human_turns,
-                                summary: theirs.summary.redacted(),
-                                ..theirs.clone()
-                            };
-                        }
+                        is_news = true;
                     }
+                }
+                if is_news && catalog.session(&theirs.agent, &theirs.id).is_none() {
+                    self.adopt(&theirs);
                 }
             }
             Record::Memory(memory) => self.take_revision(memory)?,
@@ -148,16 +160,37 @@ impl Join<'_> {
                 content.text = memd_core::redact::by_line(&content.text).into_owned();
                 self.records.push(Record::Content(content));
             }
-            Record::NoteFile(ref file) if !catalog.note_files.contains_key(&file.path) => self.records.push(record),
+            Record::NoteFile(ref file) if self.is_own || !catalog.note_files.contains_key(&file.path) => {
+                self.records.push(record)
+            }
             // An export must never make this daemon write to a file, so its dreams' diffs are only for reading.
             Record::Rewrite(rewrite) if !catalog.operations.contains_key(&rewrite.operation) => {
-                self.records.push(Record::Rewrite(Rewrite { stage: Stage::Shown, ..rewrite }));
+                self.records.push(Record::Rewrite(Rewrite {
+                    stage: if self.is_own && rewrite.stage != Stage::Writing { rewrite.stage } else { Stage::Shown },
+                    ..rewrite
+                }));
             }
+            Record::Purged(ref purged) if !catalog.purged.contains(purged) => self.records.push(record),
+            Record::Pause(ref pause) if !catalog.pauses.contains_key(&pause.from) => self.records.push(record),
             Record::Usage(ref usage) if !catalog.usage.contains_key(&usage.memory) => self.records.push(record),
             Record::Veto(ref veto) if !catalog.vetoes.contains(veto) => self.records.push(record),
             _ => {}
         }
         Ok(())
+    }
+
+    /// Gives a session that is new here what the export says of it, but for its counts.
+    fn adopt(&mut self, theirs: &Session) {
+        let ours = self.intake.session(&theirs.agent, &theirs.id, theirs.started_at);
+        let (summary, advised) = (theirs.summary.redacted(), theirs.advised.min(ours.turns));
+        *ours = Session {
+            number: ours.number,
+            turns: ours.turns,
+            human_turns: ours.human_turns,
+            summary,
+            advised,
+            ..theirs.clone()
+        };
     }
 
     fn take_revision(&mut self, mut memory: Memory) -> Result<(), &'static str> {

@@ -5,8 +5,10 @@ use memd_core::{MemoryId, Record, fingerprint};
 /// Everything under this prefix is loaded at start.
 pub const CATALOG: &str = "c/";
 
+pub const TURNS: &str = "t/";
+
 pub fn turns(session: u32, first: u32) -> String {
-    format!("t/{session:010}/{first:010}")
+    format!("{TURNS}{session:010}/{first:010}")
 }
 
 pub fn content(hash: u64) -> String {
@@ -39,6 +41,7 @@ pub fn of(record: &Record) -> Vec<String> {
         Record::Review(review) => format!("review/{}", review.id),
         Record::LastDream(last) => hashed("dream", &serde_json::json!(last.scope).to_string()),
         Record::Veto(veto) => hashed("veto", &serde_json::json!(veto).to_string()),
+        Record::Purged(purged) => format!("purged/{}", purged.name()),
         Record::Pause(pause) => hashed("pause", &pause.from.to_string()),
         Record::Spending(_) => "spending".into(),
         Record::Cursor(cursor) => hashed("cursor", &cursor.path),

@@ -2,67 +2,92 @@
 //!
 //! A commit that has returned is on disk, whole. One that has not is whole or absent.
 
+pub mod backup;
+mod copy;
 mod disk;
 pub mod export;
 pub mod fault;
+mod folder;
 pub mod import;
 mod keys;
+mod open;
+mod verify;
+mod writer;
 
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 
-use jiff::Timestamp;
 use memd_core::files::Content;
-use memd_core::{Catalog, Conflict, History, Memory, MemoryId, Plan, Record, Turn, TurnKey};
-use parking_lot::{FairMutex, FairMutexGuard, RwLock, RwLockReadGuard};
+use memd_core::{Catalog, Conflict, History, Memory, MemoryId, Record, Turn, TurnKey};
+use parking_lot::{FairMutex, Mutex, RwLock, RwLockReadGuard};
 
 use crate::disk::Disk;
+use crate::folder::{Folder, Label};
+pub use crate::open::Opened;
+pub use crate::writer::Writer;
 
 /// The version of the encoding on disk and in exports.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("another memd is already using {}", .0.display())]
     Locked(PathBuf),
     #[error("the store has format {0}, and this memd reads up to {FORMAT}; install a newer memd")]
-    TooNew(u32),
-    #[error("the stored record {key} is damaged: {cause}")]
-    Damaged { key: String, cause: serde_json::Error },
-    #[error("the store is closed after a failed write; free some disk space and try again")]
+    TooNew(u64),
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    #[error("the disk is full, so nothing new is stored; free some space, and memd carries on by itself")]
+    Full,
+    #[error("the store is closed, or was replaced meanwhile; try again")]
     Closed,
     #[error(transparent)]
     Conflict(#[from] Conflict),
-    #[error("the store failed: {0}")]
-    Sled(#[from] sled::Error),
     #[error("the store's files cannot be used: {0}")]
-    Io(#[from] std::io::Error),
+    Io(std::io::Error),
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        let is_full =
+            matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge);
+        if is_full { Self::Full } else { Self::Io(error) }
+    }
+}
+
+impl From<sled::Error> for StoreError {
+    fn from(error: sled::Error) -> Self {
+        match error {
+            sled::Error::Io(error) if !matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData) => {
+                error.into()
+            }
+            other => Self::Damaged(other.to_string()),
+        }
+    }
 }
 
 pub struct Store {
-    disk: Disk,
+    /// `None` after a failed write, which sled does not get over without reopening.
+    disk: RwLock<Option<Disk>>,
+    label: Mutex<Label>,
     catalog: RwLock<Catalog>,
-    /// Fair, so that a command waits for one batch of a backfill, never for all of it.
-    writer: FairMutex<()>,
-}
-
-/// The right to write. While it is held, the catalog changes only through it.
-pub struct Writer<'a> {
-    store: &'a Store,
-    /// Taken under the lock, so commits are in the order of their times.
-    pub now: Timestamp,
-    _turn: FairMutexGuard<'a, ()>,
+    /// Holds the number of the last commit. It is fair, so that a command waits for one batch of a backfill, never for all of it.
+    writer: FairMutex<u64>,
+    /// A write failed, and may have reached the disk all the same.
+    must_reload: AtomicBool,
+    folder: Folder,
 }
 
 impl Store {
-    /// Opens the store in a folder, or makes an empty one.
-    pub fn open(folder: &Path) -> Result<Self, StoreError> {
-        let disk = Disk::open(folder)?;
-        Ok(Self { catalog: RwLock::new(load(&disk)?), disk, writer: FairMutex::new(()) })
+    /// Names this store, so that an index made for another is not trusted.
+    pub fn id(&self) -> String {
+        self.label.lock().id.clone()
     }
 
-    /// Names this store, so that an index made for another is not trusted.
-    pub fn id(&self) -> &str {
-        &self.disk.id
+    /// It changes whenever stored turns do, which outdates every index.
+    pub fn epoch(&self) -> u64 {
+        self.label.lock().epoch
     }
 
     /// The current state. A commit waits for the guard, so hold it briefly and never twice.
@@ -70,14 +95,21 @@ impl Store {
         self.catalog.read()
     }
 
-    /// Waits for the turn to write.
-    pub fn writer(&self) -> Result<Writer<'_>, StoreError> {
-        let turn = self.writer.lock();
-        // The write that failed may have reached the disk all the same.
-        if self.disk.reopen_if_failed()? {
-            *self.catalog.write() = load(&self.disk)?;
+    fn with<T>(&self, work: impl FnOnce(&Disk) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        if self.disk.read().is_none() {
+            let mut disk = self.disk.write();
+            if disk.is_none() {
+                self.folder.trim_ballast();
+                *disk = Some(Disk::open(&self.folder.database(self.label.lock().generation))?);
+            }
         }
-        Ok(Writer { store: self, now: Timestamp::now(), _turn: turn })
+        work(self.disk.read().as_ref().ok_or(StoreError::Closed)?)
+    }
+
+    fn load(&self) -> Result<Catalog, StoreError> {
+        let mut catalog = Catalog::default();
+        self.with(|disk| disk.each(keys::CATALOG, |record| catalog.apply(record)))?;
+        Ok(catalog)
     }
 
     /// Up to `most` turns of a session, from a place on.
@@ -85,7 +117,9 @@ impl Store {
         let mut turns = Vec::new();
         while turns.len() < most {
             let place = from.place() + turns.len() as u32;
-            let Some(Record::Turns(block)) = self.disk.at_or_before(&keys::turns(from.session(), place))? else {
+            let Some(Record::Turns(block)) =
+                self.with(|disk| disk.at_or_before(&keys::turns(from.session(), place)))?
+            else {
                 break;
             };
             let skip = place.saturating_sub(block.first) as usize;
@@ -102,9 +136,14 @@ impl Store {
         Ok(self.turns(key, 1)?.pop())
     }
 
+    /// Every record as it is stored. Writes wait meanwhile.
+    pub fn each(&self, visit: impl FnMut(Record)) -> Result<(), StoreError> {
+        self.writer().and_then(|_writer| self.with(|disk| disk.each("", visit)))
+    }
+
     /// What a note file once held.
     pub fn content(&self, hash: u64) -> Result<Option<Content>, StoreError> {
-        Ok(match self.disk.at_or_before(&keys::content(hash))? {
+        Ok(match self.with(|disk| disk.at_or_before(&keys::content(hash)))? {
             Some(Record::Content(content)) if content.hash == hash => Some(content),
             _ => None,
         })
@@ -113,10 +152,12 @@ impl Store {
     /// Every revision of a memory, the first one first.
     pub fn revisions(&self, memory: &MemoryId) -> Result<Vec<Memory>, StoreError> {
         let mut revisions = Vec::new();
-        self.disk.scan(keys::revisions(memory), |record| {
-            if let Record::Memory(memory) = record {
-                revisions.push(memory);
-            }
+        self.with(|disk| {
+            disk.each(keys::revisions(memory), |record| {
+                if let Record::Memory(memory) = record {
+                    revisions.push(memory);
+                }
+            })
         })?;
         Ok(revisions)
     }
@@ -124,31 +165,9 @@ impl Store {
 
 impl History for Store {
     fn revision(&self, memory: &MemoryId, revision: u32) -> Option<Memory> {
-        match self.disk.at_or_before(&keys::revision(memory, revision)) {
+        match self.with(|disk| disk.at_or_before(&keys::revision(memory, revision))) {
             Ok(Some(Record::Memory(found))) if found.id == *memory && found.revision == revision => Some(found),
             _ => None,
         }
     }
-}
-
-impl Writer<'_> {
-    /// Checks the plan against the current revisions, and makes it durable in one atomic step.
-    pub fn commit(&self, plan: Plan) -> Result<(), StoreError> {
-        if plan.records.is_empty() {
-            return Ok(());
-        }
-        self.store.catalog().check(&plan)?;
-        self.store
-            .disk
-            .write(plan.records.iter().flat_map(|record| keys::of(record).into_iter().map(move |key| (key, record))))?;
-        let mut catalog = self.store.catalog.write();
-        plan.records.into_iter().for_each(|record| catalog.apply(record));
-        Ok(())
-    }
-}
-
-fn load(disk: &Disk) -> Result<Catalog, StoreError> {
-    let mut catalog = Catalog::default();
-    disk.scan(keys::CATALOG, |record| catalog.apply(record))?;
-    Ok(catalog)
 }

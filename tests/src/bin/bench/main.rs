@@ -1,6 +1,8 @@
-//! Measures speed, on invented data, with the real daemon and models. Run it with `--release`.
+//! Measures speed and durability, with the real daemon. Run it with `--release`.
 
 mod corpus;
+mod crashes;
+mod scale;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -25,6 +27,19 @@ enum Benchmark {
         #[arg(default_value_t = 100_000)]
         count: usize,
     },
+    /// Backfill, rest, restart and load, with copies of the real transcripts under a folder. Linux only
+    Scale {
+        data: PathBuf,
+        #[arg(default_values_t = [10_000, 100_000])]
+        turns: Vec<u64>,
+    },
+    /// Kills at random moments and at named steps, then power cuts and a full disk, which need root
+    Crashes {
+        #[arg(long, default_value_t = 200)]
+        kills: usize,
+        #[arg(long, default_value_t = 10)]
+        power_cuts: usize,
+    },
     /// Embeds a JSON list of texts, and prints the time and the vectors. For `tests/embedding.py`
     Embed { model: String, texts: PathBuf },
 }
@@ -34,6 +49,10 @@ async fn main() -> Result<()> {
     match Benchmark::parse() {
         Benchmark::Memories => memories().await,
         Benchmark::Turns { count } => turns(count).await,
+        Benchmark::Scale { data, turns } => scale::run(&data, &turns).await,
+        Benchmark::Crashes { kills, power_cuts } => {
+            crashes::kills(kills).and_then(|()| crashes::power_cuts(power_cuts))
+        }
         Benchmark::Embed { model, texts } => {
             let embedder = Embedder::load(&Location::parse(&model).local()?)?;
             let texts: Vec<String> = serde_json::from_slice(&std::fs::read(texts)?)?;
@@ -48,8 +67,14 @@ async fn main() -> Result<()> {
 
 fn report(what: &str, mut milliseconds: Vec<f64>) {
     milliseconds.sort_by(f64::total_cmp);
-    let at = |percent: usize| milliseconds[milliseconds.len() * percent / 100];
-    println!("{what}: median {:.1} ms, p95 {:.1} ms ({} runs)", at(50), at(95), milliseconds.len());
+    let at = |percent: usize| milliseconds.get(milliseconds.len() * percent / 100).copied().unwrap_or(f64::NAN);
+    println!(
+        "{what}: median {:.1} ms, p95 {:.1} ms, p99 {:.1} ms ({} runs)",
+        at(50),
+        at(95),
+        at(99),
+        milliseconds.len()
+    );
 }
 
 fn milliseconds_since(start: Instant) -> f64 {

@@ -25,13 +25,13 @@ pub fn anchor_dates(night: &mut Night) {
 }
 
 fn read_end(night: &mut Night, memory: &mut Memory) {
-    match memory.ending(&night.settings.zone) {
+    match memory.end_named(&night.settings.zone) {
         Some(Ending::Before(day)) => {
             let end = day.to_zoned_datetime(night.settings.zone.clone()).ok().map(|midnight| midnight.timestamp());
-            if !memory.pinned {
+            if !memory.pinned && !memory.is_compound() {
                 memory.valid_until = end;
             } else if end.is_some_and(|end| end <= night.draft.now()) {
-                night.ask(Doubt::PinnedEnd, vec![memory.id.clone()]);
+                night.ask(if memory.pinned { Doubt::PinnedEnd } else { Doubt::PartlyEnded }, vec![memory.id.clone()]);
             }
         }
         Some(Ending::Vague) if memory.status == crate::Status::Active && memory.origin != crate::Origin::Note => {

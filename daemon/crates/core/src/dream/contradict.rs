@@ -36,7 +36,12 @@ pub fn resolve(night: &mut Night, pairs: &[Judged]) {
         match verdict {
             Verdict::Replaces(_) if older.pinned || newer.pinned => night.ask(Doubt::PinnedConflict, ids),
             Verdict::Replaces(_) if standing(&newer) < standing(&older) => night.ask(Doubt::WeakerConflict, ids),
-            Verdict::Replaces(reason) if older.stated_at() < newer.stated_at() && !newer.is_undated => {
+            Verdict::Replaces(reason)
+                if older.stated_at() < newer.stated_at()
+                    && !newer.is_undated
+                    && !older.is_compound()
+                    && !night.are_siblings(&older, &newer) =>
+            {
                 night
                     .draft
                     .change(reason, [older.with_status(Status::Superseded { by: newer.id.clone() }), newer.clone()]);

@@ -34,7 +34,7 @@ pub fn expire(night: &mut Night, files: &HashMap<String, CitedFile>) {
         } else if is_vetoed {
             continue;
         } else if let Some(is_certain) = lost_its_file(&memory, files) {
-            if is_certain {
+            if is_certain && !memory.is_compound() {
                 retire(night, &memory, Reason::FileDeleted);
             } else if memory.status == Status::Active {
                 night.ask(Doubt::MissingFile, vec![memory.id.clone()]);

@@ -82,6 +82,13 @@ impl<'a> Night<'a> {
         confirmed.filter_map(pair).collect()
     }
 
+    /// Whether two notes' files are described alike but for one word each, as "billing tests" and "search tests" are.
+    pub fn are_siblings(&self, a: &Memory, b: &Memory) -> bool {
+        let about = |memory: &Memory| self.catalog.place_of(&memory.id).map_or(&[][..], |(_, placed)| &placed.about);
+        let own = |ours: &[u64], theirs: &[u64]| ours.iter().filter(|word| !theirs.contains(word)).count();
+        (own(about(a), about(b)), own(about(b), about(a))) == (1, 1)
+    }
+
     pub fn is_vetoed(&self, veto: Veto) -> bool {
         matches!(&veto, Veto::Expire(id) if self.spared.contains_key(id)) || self.catalog.vetoes.contains(&veto)
     }

@@ -44,7 +44,7 @@ pub fn findings(said: &str) -> Vec<Finding> {
 
 /// The proposal that the human agreed to, if they did and it lasts.
 pub fn agreed(reply: &str, said: &str) -> Option<Finding> {
-    proposal::is_assent(said).then(|| proposal::proposed(reply)).flatten()
+    proposal::chosen(reply, said).or_else(|| proposal::is_assent(said).then(|| proposal::proposed(reply)).flatten())
 }
 
 fn findings_in(said: &str, is_refusal: bool) -> Vec<Finding> {
@@ -138,6 +138,9 @@ mod tests {
         let choice = "Both work. I suggest we use Redis for sessions instead of cookies. Shall I set that up?";
         assert_eq!(text(choice, "yes, do that").as_deref(), Some("Use Redis for sessions instead of cookies."));
         assert_eq!(text("建议以后日志统一用 JSON 格式，可以吗？", "好的").as_deref(), Some("以后日志统一用 JSON 格式"));
+        let options = "1. Use Postgres for the queue.\n2. Use RabbitMQ for the queue.\nI recommend option 1.";
+        assert_eq!(text(options, "Yes, do that").as_deref(), Some("Use Postgres for the queue."));
+        assert_eq!(text(options, "go with option 2").as_deref(), Some("Use RabbitMQ for the queue."));
         assert_eq!(text(choice, "yes, but with Valkey"), None);
         assert_eq!(text("The tests pass. Want me to commit and push?", "yes"), None);
         assert_eq!(text("Should we use Redis for this, or keep the cookies?", "yes"), None);

@@ -25,7 +25,11 @@ crate::patterns! {
     RULE =  r"(?i)\b(from (now|here) on|going forward|always|never|as a rule|a rule|convention|policy|everywhere|across (the|all)|(project|repo)-wide|every (new|pr|commit|service|release)|all (new|future)|(the|our) (standard|default))\b|以后|今后|一律|统一|约定|规范|所有新";
     ONE_OFF = r"(?i)^(commit|push|patch|open|run|re-?run|fix|apply|revert|check|look|try|benchmark|investigate|go ahead|proceed|start|continue|show|explain)\w*\b|\b(for now|temporar\w+|this (once|time|test|function|line|loop|file|pr|run|case)|here\W*$|just (for )?this|quick)|暂时|临时|先|这次|这里";
     EITHER_OR = r"(?i)(, or\b|\b(we|i) use \S+ or\b|\bor (do|would|should|shall|keep|just)\b|\bwhich\b).*\?\s*$|还是.*[?？]\s*$";
-    TAIL =  r"(?i)\s*([,，—–-]+\s*(ok|okay|agreed|sound good|right|可以|行|好|怎么样|你看呢?))?[吗吧呢]?\s*[?？]+\s*$";
+    OPTION = r"(?i)(?:\boption|方案) ?([1-9a-d])\b";
+    PICKS = r"(?i)^((yes|yeah|ok|okay|sure|好的?)\W*)?((let'?s )?(go with|do|use|take) |用|选)?(option|方案) ?[1-9a-d]\W*(please|吧)?\W*$";
+    LISTED = r"(?i)^\W*(?:option |方案 ?)?([1-9a-d])[.):：、]\**\s*(.+)";
+    CONTRAST = r"(?i)\b(instead of|rather than)\b|而不是";
+    TAIL =   r"(?i)\s*([,，—–-]+\s*(ok|okay|agreed|sound good|right|可以|行|好|怎么样|你看呢?))?[吗吧呢]?\s*[?？]+\s*$";
 }
 
 pub fn is_assent(said: &str) -> bool {
@@ -35,12 +39,27 @@ pub fn is_assent(said: &str) -> bool {
         && !RESERVATION.is_match(&said.to_lowercase().replace("why not", "").replace("no objection", ""))
 }
 
+/// The numbered option that the human picks or, where they only agree, the one that the agent recommends.
+pub fn chosen(reply: &str, said: &str) -> Option<Finding> {
+    let recommended =
+        || reply.lines().rfind(|line| OPENING.is_match(line) && !LISTED.is_match(line)).filter(|_| is_assent(said));
+    let naming =
+        Some(said.trim()).filter(|said| said.len() <= LONGEST_ASSENT && PICKS.is_match(said)).or_else(recommended)?;
+    let number = OPTION.captures(naming)?;
+    let item =
+        reply.lines().filter_map(|line| LISTED.captures(line)).find(|item| item[1].eq_ignore_ascii_case(&number[1]))?;
+    let sentence = *split(item.get(2)?.as_str()).first()?;
+    let proposal = sentence.replace("**", "");
+    let lasts = PROPOSED.odds(&proposal) >= KEPT_AT || names_a_tool(&proposal);
+    (lasts && !ONE_OFF.is_match(&proposal)).then(|| finding(sentence, &proposal, false))?
+}
+
 /// The lasting proposal at the end of an agent's reply.
 pub fn proposed(reply: &str) -> Option<Finding> {
     let prose = reply.split("```").step_by(2).flat_map(str::lines);
     let sentences: Vec<&str> = prose.flat_map(split).collect();
     let last = &sentences[sentences.len().saturating_sub(LAST_SENTENCES)..];
-    if last.iter().any(|sentence| EITHER_OR.is_match(sentence)) {
+    if last.iter().any(|sentence| EITHER_OR.is_match(sentence) || OPTION.is_match(sentence)) {
         return None;
     }
     // A sentence that does not say that it proposes counts only just before the closing question.
@@ -66,7 +85,11 @@ fn lasting(sentence: &str, odds: f32) -> Option<Finding> {
     if odds < KEPT_AT || ONE_OFF.is_match(&proposal) && !is_rule {
         return None;
     }
-    finding(sentence, &proposal, odds >= ACTIVE_AT && opening.is_some() && (is_rule || names_a_tool(&proposal)))
+    finding(
+        sentence,
+        &proposal,
+        odds >= ACTIVE_AT && opening.is_some() && (is_rule || names_a_tool(&proposal) || CONTRAST.is_match(&proposal)),
+    )
 }
 
 fn names_a_tool(text: &str) -> bool {

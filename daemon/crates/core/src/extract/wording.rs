@@ -49,7 +49,7 @@ pub fn stand_alone(sentence: &str) -> Option<String> {
     // `pnpm` and `src/lib.rs` are spelled as they are; only a plain English opening gets a capital.
     let first = text.split([' ', ',']).next().unwrap_or_default();
     let is_plain = first.chars().all(|c| c.is_ascii_lowercase() || c == '\'') && !crate::judge::is_name(first);
-    (size >= 4 && !crate::redact::was_redacted(&text) || size >= 16)
+    (size >= 4 && !crate::redact::was_redacted(&text) || size >= 12)
         .then(|| if is_plain { capitalised(&text) } else { text.clone() })
 }
 

@@ -1,0 +1,206 @@
+//! Erases a text from records, and knows it again without keeping it.
+//!
+//! Texts are compared without regard to ASCII case or to the kind and amount of white space,
+//! since extraction and excerpts change both.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text::words;
+use crate::{Memory, Record, Source, Status};
+
+pub const MARK: &str = "[purged]";
+/// Less than this of a text's start, before an excerpt's dots, gives nothing away.
+const SHORTEST_START: usize = 6;
+/// A Mersenne prime.
+const MODULUS: u64 = (1 << 61) - 1;
+
+/// A purged text, as its length and a rolling hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Purged {
+    length: usize,
+    base: u64,
+    hash: u64,
+}
+
+/// The text as it is compared, and where each of its bytes was.
+fn folded(text: &str) -> (Vec<u8>, Vec<usize>) {
+    let (mut bytes, mut places) = (Vec::with_capacity(text.len()), Vec::with_capacity(text.len()));
+    for (at, byte) in text.bytes().enumerate() {
+        let byte = if byte.is_ascii_whitespace() { b' ' } else { byte.to_ascii_lowercase() };
+        if byte != b' ' || bytes.last() != Some(&b' ') {
+            bytes.push(byte);
+            places.push(at);
+        }
+    }
+    (bytes, places)
+}
+
+/// `a * b + c`, for numbers below the modulus.
+fn step(a: u64, b: u64, c: u64) -> u64 {
+    let wide = u128::from(a) * u128::from(b) + u128::from(c);
+    ((wide as u64 & MODULUS) + (wide >> 61) as u64) % MODULUS
+}
+
+impl Purged {
+    /// `salt` is any random number.
+    pub fn new(text: &str, salt: u64) -> Self {
+        let (bytes, base) = (folded(text.trim()).0, (salt | 1 << 40) % MODULUS);
+        Self { length: bytes.len(), base, hash: bytes.iter().fold(0, |hash, byte| step(hash, base, (*byte).into())) }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{:016x}", self.hash)
+    }
+
+    fn find<'a>(&self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + use<'a> {
+        let Self { length, base, hash: wanted } = Self { base: self.base % MODULUS, ..*self };
+        let bytes = if (1..=bytes.len()).contains(&length) { bytes } else { &[] };
+        let leaving = MODULUS - (0..length.min(bytes.len())).fold(1, |power, _| step(power, base, 0));
+        let mut hash = 0;
+        bytes.iter().enumerate().filter_map(move |(at, byte)| {
+            let gone = at.checked_sub(length).map_or(0, |first| bytes[first]);
+            hash = step(gone.into(), leaving, step(hash, base, (*byte).into()));
+            (hash == wanted && at + 1 >= length).then(|| at + 1 - length..at + 1)
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Eraser {
+    purged: Vec<Purged>,
+    /// While the text itself is at hand, an excerpt that ends inside it is erased too.
+    plain: Option<Vec<u8>>,
+}
+
+impl Eraser {
+    pub fn of<'a>(purged: impl IntoIterator<Item = &'a Purged>) -> Self {
+        Self { purged: purged.into_iter().copied().collect(), plain: None }
+    }
+
+    pub fn knowing(text: &str, purged: Purged) -> Self {
+        Self { purged: vec![purged], plain: Some(folded(text.trim()).0) }
+    }
+
+    /// Says whether the record held any of the texts. Ids and paths stay, since capture goes by them.
+    pub fn erase(&self, record: &mut Record) -> bool {
+        match record {
+            _ if self.purged.is_empty() => false,
+            Record::Turns(block) => self.all(block.turns.iter_mut().map(|turn| &mut turn.text)),
+            Record::Session(session) => self.all(session.summary.texts_mut()),
+            Record::Memory(memory) => self.memory(memory),
+            Record::Content(content) => {
+                let mut text = content.text.clone();
+                self.text(&mut text) && content.withhold(text)
+            }
+            Record::Cursor(cursor) => {
+                let mut state = serde_json::from_str(&cursor.state).unwrap_or_default();
+                let held_it = self.calls(&mut state, false);
+                if held_it {
+                    cursor.state = state.to_string();
+                }
+                held_it
+            }
+            _ => false,
+        }
+    }
+
+    fn all<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) -> bool {
+        texts.into_iter().map(|text| self.text(text)).filter(|held_it| *held_it).count() > 0
+    }
+
+    /// A reader's state has words only in its list of open tool calls.
+    fn calls(&self, value: &mut Value, is_listed: bool) -> bool {
+        match value {
+            Value::String(text) if is_listed => self.text(text),
+            Value::Array(items) => {
+                items.iter_mut().map(|item| self.calls(item, true)).filter(|held_it| *held_it).count() > 0
+            }
+            Value::Object(fields) => {
+                fields.values_mut().map(|field| self.calls(field, false)).filter(|held_it| *held_it).count() > 0
+            }
+            _ => false,
+        }
+    }
+
+    /// Line breaks stay, so that a file's lines keep their numbers.
+    pub fn text(&self, text: &mut String) -> bool {
+        let (bytes, places) = folded(text);
+        let mut spans: Vec<_> = self.purged.iter().flat_map(|purged| purged.find(&bytes)).collect();
+        if let (Some(plain), Some(cut)) = (&self.plain, bytes.strip_suffix("…".as_bytes())) {
+            let start =
+                (SHORTEST_START..plain.len().min(cut.len() + 1)).rev().find(|length| cut.ends_with(&plain[..*length]));
+            spans.extend(start.map(|length| cut.len() - length..cut.len()));
+        }
+        if spans.is_empty() {
+            return false;
+        }
+        spans.sort_by_key(|span| span.start);
+        let (mut kept, mut from) = (String::new(), 0);
+        for span in spans {
+            let (start, end) =
+                (text.floor_char_boundary(places[span.start]), text.ceil_char_boundary(places[span.end - 1] + 1));
+            if start >= from {
+                kept.extend([&text[from..start], MARK]);
+            }
+            kept.extend(text[start.max(from).min(end)..end].matches('\n'));
+            from = from.max(end);
+        }
+        *text = kept + &text[from..];
+        true
+    }
+
+    /// A memory that was little but the text goes whole, since its wording may differ from what was said.
+    fn memory(&self, memory: &mut Memory) -> bool {
+        let is_gutted =
+            |text: &str| text.contains(MARK) && words(&text.replace(MARK, "")).map(str::len).sum::<usize>() < 12;
+        let mut quotes: Vec<_> = memory
+            .sources
+            .iter_mut()
+            .filter_map(|source| match source {
+                Source::Turn { quote, .. } => Some(quote),
+                Source::File { .. } => None,
+            })
+            .collect();
+        let in_quotes = self.all(quotes.iter_mut().map(|quote| &mut **quote));
+        let was_all_said = memory.edited_at.is_none() && quotes.first().is_some_and(|quote| is_gutted(quote));
+        let in_words = self.all([&mut memory.text].into_iter().chain(&mut memory.reason).chain(&mut memory.tags));
+        if (in_quotes || in_words) && (was_all_said || is_gutted(&memory.text)) {
+            (memory.text, memory.reason, memory.status) = (MARK.into(), None, Status::Forgotten);
+        }
+        in_quotes || in_words
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn erased(secret: &str, text: &str) -> String {
+        let mut text = text.to_owned();
+        Eraser::knowing(secret, Purged::new(secret, 7)).text(&mut text);
+        text
+    }
+
+    #[test]
+    fn case_spacing_and_a_cut_do_not_hide_it() {
+        assert_eq!(erased("blue falcon 蓝", "a Blue\r\n falcon 蓝色, blue fal…"), "a [purged]\n色, [purged]…");
+        assert_eq!(erased("blue falcon", "blue falcom"), "blue falcom");
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn nothing_of_it_is_left_and_other_text_is_untouched(secret in "[ab记]{1,4}", text in "[ab记 ]{0,40}") {
+            let left = erased(&secret, &text);
+            prop_assert!(!left.contains(&secret));
+            prop_assert_eq!(left == text, !text.contains(&secret));
+        }
+    }
+}

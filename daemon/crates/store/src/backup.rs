@@ -1,0 +1,127 @@
+//! Backups: compressed exports, each read back before it counts.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use memd_core::Record;
+
+use crate::export::export;
+use crate::{Store, StoreError, fault};
+
+const ENDING: &str = "Z.jsonl.zst";
+const TIME: &str = "%Y-%m-%dT%H%M%S";
+
+#[derive(Clone)]
+pub struct Backup {
+    pub path: PathBuf,
+    pub at: Timestamp,
+    /// It gives their order, which a clock may not.
+    number: u64,
+}
+
+/// The oldest first.
+pub fn list(data: &Path) -> Vec<Backup> {
+    let backup = |path: PathBuf| {
+        let (number, time) = path.file_name()?.to_str()?.strip_suffix(ENDING)?.split_once('_')?;
+        Some(Backup {
+            number: number.parse().ok()?,
+            at: TimeZone::UTC.to_timestamp(DateTime::strptime(TIME, time).ok()?).ok()?,
+            path,
+        })
+    };
+    let entries = data.join("backups").read_dir().into_iter().flatten().flatten();
+    let mut backups: Vec<_> = entries.filter_map(|entry| backup(entry.path())).collect();
+    backups.sort_by_key(|backup| backup.number);
+    backups
+}
+
+pub fn take(store: &Store) -> Result<Backup, StoreError> {
+    let (data, at) = (&store.folder.data, Timestamp::now());
+    let number = list(data).last().map_or(1, |last| last.number + 1);
+    let backup = Backup { path: data.join(format!("backups/{number:05}_{}{ENDING}", at.strftime(TIME))), at, number };
+    backup.write(|put| {
+        let mut written = Ok(());
+        export(store, |line| {
+            written = put(&line);
+            written.is_ok()
+        })?;
+        Ok(written?)
+    })?;
+    Ok(backup)
+}
+
+/// Removes all but the newest.
+pub fn rotate(data: &Path, keep: usize) -> io::Result<()> {
+    list(data).iter().rev().skip(keep.max(1)).try_for_each(|old| fs::remove_file(&old.path))
+}
+
+/// Removes a backup that a crash left half written.
+pub fn drop_draft(data: &Path) {
+    let _ = fs::remove_file(data.join("backups/draft"));
+}
+
+type Put<'a> = &'a mut dyn FnMut(&str) -> io::Result<()>;
+
+/// Gives the header, and the number of records. zstd's checksum covers every byte.
+fn read(path: &Path, mut visit: impl FnMut(Record) -> io::Result<()>) -> io::Result<(String, usize)> {
+    let mut lines = BufReader::new(zstd::Decoder::new(File::open(path)?)?).lines();
+    let (header, mut count) = (lines.next().ok_or(io::ErrorKind::UnexpectedEof)??, 0);
+    for line in lines {
+        visit(serde_json::from_str(&line?).map_err(|_| io::Error::other("a record cannot be decoded"))?)?;
+        count += 1;
+    }
+    Ok((header, count))
+}
+
+impl Backup {
+    fn write(&self, fill: impl FnOnce(Put) -> Result<(), StoreError>) -> Result<(), StoreError> {
+        let draft = self.path.with_file_name("draft");
+        let write = || {
+            fs::create_dir_all(draft.with_file_name(""))?;
+            let (mut encoder, mut lines) = (zstd::Encoder::new(File::create(&draft)?, 3)?, 0);
+            encoder.include_checksum(true)?;
+            fill(&mut |line| {
+                lines += 1;
+                writeln!(encoder, "{line}")
+            })?;
+            encoder.finish()?.sync_all()?;
+            if read(&draft, |_| Ok(()))?.1 + 1 != lines {
+                return Err(io::Error::other("a backup did not read back as it was written").into());
+            }
+            fault::step("backup-rename");
+            fs::rename(&draft, &self.path)?;
+            Ok(File::open(draft.with_file_name("."))?.sync_all()?)
+        };
+        write().inspect_err(|_: &StoreError| drop(fs::remove_file(&draft)))
+    }
+
+    pub fn verify(&self) -> io::Result<()> {
+        read(&self.path, |_| Ok(())).map(drop)
+    }
+
+    pub(crate) fn records(&self) -> io::Result<Vec<Record>> {
+        let mut records = Vec::new();
+        read(&self.path, |record| {
+            records.push(record);
+            Ok(())
+        })?;
+        Ok(records)
+    }
+
+    /// Replaces it with a copy whose records have passed through `alter`, and that has one more.
+    pub fn rewrite(&self, added: &Record, mut alter: impl FnMut(&mut Record)) -> Result<(), StoreError> {
+        self.write(|put| {
+            put(&crate::export::header())?;
+            put(&serde_json::json!(added).to_string())?;
+            read(&self.path, |mut record| {
+                alter(&mut record);
+                put(&serde_json::to_string(&record)?)
+            })?;
+            Ok(())
+        })
+    }
+}

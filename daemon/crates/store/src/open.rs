@@ -1,0 +1,159 @@
+//! Opens a store: as it is, through a migration, or by restoring it if it is damaged.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use jiff::Timestamp;
+use memd_core::{Catalog, Record};
+use parking_lot::{FairMutex, Mutex, RwLock};
+
+use crate::disk::Disk;
+use crate::folder::{Folder, Label, replace};
+use crate::{FORMAT, Store, StoreError, backup, fault, import};
+
+const ACCOUNT: &str = "ACCOUNT.txt";
+
+pub struct Opened {
+    pub store: Store,
+    /// It was not closed in good order, or something else has written to it, so it should be verified.
+    pub is_suspect: bool,
+}
+
+impl Store {
+    /// Opens the store in a data folder, or makes an empty one.
+    pub fn open(data: &Path) -> Result<Opened, StoreError> {
+        let (folder, label) = Folder::lock(data)?;
+        folder.trim_ballast();
+        let there = folder.generations()?;
+        let is_new = label.is_none() && there.is_empty() && backup::list(data).is_empty();
+        let is_labelled = label.is_some();
+        let label = label.unwrap_or_else(|| Label::fresh(there.last().copied().unwrap_or(0)));
+        let is_suspect = !is_new && !folder.is_sealed(label.generation);
+        let damage = match is_labelled || is_new {
+            true => folder.damage(label.generation),
+            false => {
+                Some(if there.is_empty() { "it was missing" } else { "its label is missing or unreadable" }.into())
+            }
+        };
+        if is_new {
+            folder.count_commits(0);
+            folder.write_label(&label)?;
+        }
+        let store = Self {
+            disk: RwLock::new(None),
+            label: Mutex::new(label),
+            catalog: RwLock::default(),
+            writer: FairMutex::new(0),
+            must_reload: AtomicBool::new(true),
+            folder,
+        };
+        match damage.map_or_else(|| store.start(), |cause| Err(StoreError::Damaged(cause))) {
+            Ok(()) => Ok(Opened { store, is_suspect }),
+            Err(StoreError::Damaged(cause)) => {
+                // Without a label there is no telling which database was the store.
+                there
+                    .iter()
+                    .filter(|_| !is_labelled)
+                    .try_for_each(|generation| store.folder.mark_damaged(*generation, &cause))?;
+                store.restore(&cause)?;
+                Ok(Opened { store, is_suspect: false })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn start(&self) -> Result<(), StoreError> {
+        let (held, counted) = (*self.writer()?.commits, self.folder.commits());
+        if held < counted {
+            return Err(StoreError::Damaged(format!("it holds only {held} of its {counted} commits")));
+        }
+        let label = self.label.lock().clone();
+        self.folder.sweep(&label)?;
+        if label.format < FORMAT {
+            fault::step("migrate-backup");
+            backup::take(self)?;
+            // Format 2 only adds records and fields, and the count of commits that a copy writes.
+            self.writer()?.compact()?;
+        }
+        Ok(())
+    }
+
+    /// Has the next start restore the store.
+    pub fn condemn(&self, cause: &str) -> Result<(), StoreError> {
+        Ok(self.folder.mark_damaged(self.label.lock().generation, cause)?)
+    }
+
+    /// Fills a new database from the newest sound backup, and then with what the damaged one still gives.
+    fn restore(&self, cause: &str) -> Result<(), StoreError> {
+        self.condemn(cause)?;
+        let damaged = self.label.lock().clone();
+        self.folder.sweep(&damaged)?;
+        *self.disk.write() = None;
+        let salvaged = salvage(&self.folder.database(damaged.generation));
+        let label = Label::fresh(damaged.generation + 1);
+        (*self.label.lock(), *self.catalog.write()) = (label.clone(), Catalog::default());
+        self.must_reload.store(true, std::sync::atomic::Ordering::SeqCst);
+
+        let backups = backup::list(&self.folder.data);
+        let backup = backups.iter().rev().find_map(|backup| Some((backup, backup.records().ok()?)));
+        let source = match &backup {
+            Some((backup, _)) => format!("the backup of {}, ", backup.at.strftime("%Y-%m-%d %H:%M UTC")),
+            None => String::new(),
+        };
+        let lost = if backup.is_some() {
+            "What was added or corrected by hand after that backup"
+        } else {
+            "There was no sound backup, so what was added by hand, and sessions that the agents have deleted,"
+        };
+        let readable = salvaged.len();
+        for records in backup.map(|(_, records)| records).into_iter().chain([salvaged]) {
+            let mut writer = self.writer()?;
+            let plan = import::rescue(&self.catalog(), self, records, writer.now);
+            writer.commit(plan)?;
+        }
+        let (commits, aside) = (*self.writer()?.commits, self.folder.set_aside(&label));
+        let account = format!(
+            "On {} the store was found damaged: {cause}. It was set aside in {}, and restored from {source}the {readable} records that could still be read, and the transcripts. {lost} may be missing.\n",
+            Timestamp::now().strftime("%Y-%m-%d %H:%M UTC"),
+            aside.display(),
+        );
+        std::fs::create_dir_all(&aside)?;
+        replace(&aside.join(ACCOUNT), account.as_bytes())?;
+        self.folder.count_commits(commits);
+        fault::step("restore-label");
+        self.folder.write_label(&label)?;
+        Ok(self.folder.sweep(&label)?)
+    }
+
+    /// If this store replaced a damaged one: what happened, and the file that says so.
+    pub fn account(&self) -> Option<(String, PathBuf)> {
+        let file = self.folder.set_aside(&self.label.lock()).join(ACCOUNT);
+        Some((std::fs::read_to_string(&file).ok()?.trim().to_owned(), file))
+    }
+}
+
+/// Whatever can be read, in the order in which an import needs it.
+fn salvage(database: &Path) -> Vec<Record> {
+    let (mut records, Ok(disk)) = (Vec::new(), Disk::open(database)) else { return Vec::new() };
+    for prefix in [
+        "c/purged",
+        "c/pause",
+        "c/project",
+        "c/session",
+        "t/",
+        "r/",
+        "c/operation",
+        "c/usage",
+        "c/review",
+        "c/veto",
+        "f/",
+        "c/file",
+        "c/rewrite",
+    ] {
+        let _ = disk.scan(prefix, |_, record| {
+            records.extend(record);
+            Ok(())
+        });
+    }
+    records
+}

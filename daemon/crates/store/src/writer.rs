@@ -1,0 +1,92 @@
+//! The one writer.
+
+use std::sync::atomic::Ordering;
+
+use jiff::Timestamp;
+use memd_core::Plan;
+use memd_core::purge::Eraser;
+use parking_lot::FairMutexGuard;
+
+use crate::disk::Encoded;
+use crate::{Store, StoreError, fault, keys};
+
+/// sled takes its room in pieces of 512 KiB.
+const SPARE_BYTES: u64 = 2 << 20;
+
+/// The right to write. While it is held, the catalog changes only through it.
+pub struct Writer<'a> {
+    pub(crate) store: &'a Store,
+    /// Taken under the lock, so commits are in the order of their times.
+    pub now: Timestamp,
+    pub(crate) commits: FairMutexGuard<'a, u64>,
+}
+
+impl Store {
+    /// Waits for the turn to write.
+    pub fn writer(&self) -> Result<Writer<'_>, StoreError> {
+        let mut commits = self.writer.lock();
+        if self.must_reload.load(Ordering::SeqCst) {
+            let catalog = self.load()?;
+            *commits = self.with(|disk| disk.commits())?;
+            *self.catalog.write() = catalog;
+            self.must_reload.store(false, Ordering::SeqCst);
+        }
+        Ok(Writer { store: self, now: Timestamp::now(), commits })
+    }
+
+    /// Whether the disk is too full for a write.
+    pub fn is_full(&self) -> bool {
+        self.folder.free_bytes() < SPARE_BYTES
+    }
+
+    /// Closes the database for good, so that the next start need not verify it.
+    pub fn close(&self) {
+        let (writer, mut disk) = (self.writer.lock(), self.disk.write());
+        if disk.take().is_some() {
+            self.folder.seal(self.label.lock().generation);
+        }
+        // Threads that are still at work must wait for the process to end, rather than reopen it.
+        std::mem::forget((writer, disk));
+    }
+}
+
+impl Writer<'_> {
+    /// Checks the plan against the current revisions, and makes it durable in one atomic step.
+    pub fn commit(&mut self, mut plan: Plan) -> Result<(), StoreError> {
+        if plan.records.is_empty() {
+            return Ok(());
+        }
+        let store = self.store;
+        store.catalog().check(&plan)?;
+        // Here, so that no way in can bring purged text back.
+        let eraser = Eraser::of(&store.catalog().purged);
+        let (mut encoded, mut bytes) = (Encoded::default(), 0);
+        for record in &mut plan.records {
+            eraser.erase(record);
+            bytes += keys::of(record).into_iter().map(|key| encoded.put(key, record) as u64).sum::<u64>();
+        }
+        // A write that is refused here leaves sled open, and so leaves everything readable.
+        if store.folder.free_bytes() < SPARE_BYTES + 3 * bytes {
+            return Err(StoreError::Full);
+        }
+        if let Err(error) = store.with(|disk| disk.write(encoded, *self.commits + 1)) {
+            store.must_reload.store(true, Ordering::SeqCst);
+            *store.disk.write() = None;
+            return Err(error);
+        }
+        fault::step("commit-count");
+        *self.commits += 1;
+        store.folder.count_commits(*self.commits);
+        let mut catalog = store.catalog.write();
+        plan.records.into_iter().for_each(|record| catalog.apply(record));
+        Ok(())
+    }
+
+    /// Closes and reopens sled. That frees what a full scan left in its cache, and spares the next start its log.
+    pub fn reopen(&self) -> Result<(), StoreError> {
+        *self.store.disk.write() = None;
+        self.store.with(|_| Ok(()))?;
+        self.store.folder.trim_ballast();
+        Ok(())
+    }
+}

@@ -1,0 +1,204 @@
+//! Backfill, rest, restart and load, on real transcripts that are copied under new ids up to a number of turns.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use memd_proto::v1::{AddRequest, DreamRequest, SearchRequest, StatusRequest, Where};
+use memd_tests::{Home, Models, Transcript, hours_ago};
+use serde_json::json;
+
+use crate::corpus::Corpus;
+use crate::{milliseconds_since, report, time_process};
+
+const PYTHON: &str = "import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob('*.jsonl'):
+    for line in open(path, 'rb'):
+        try: json.loads(line)
+        except ValueError: pass";
+const CLIENTS: usize = 20;
+/// Each client's pause between two calls.
+const THINK: Duration = Duration::from_millis(500);
+const REST: Duration = Duration::from_secs(60);
+
+memd_core::patterns! {
+    UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12})";
+}
+
+/// By their paths under a home folder.
+type Files = Vec<(String, String)>;
+
+fn real(data: &Path) -> Result<Files> {
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(data).sort_by_file_name() {
+        let name = entry?.path().to_string_lossy().into_owned();
+        if let Some(at) =
+            ["/claude/", "/codex/"].iter().find_map(|agent| name.find(agent)).filter(|_| name.ends_with(".jsonl"))
+        {
+            files.push((format!(".{}", &name[at + 1..]), String::from_utf8_lossy(&std::fs::read(&name)?).into_owned()));
+        }
+    }
+    ensure!(!files.is_empty(), "{} has no transcripts under a claude/ or codex/ folder", data.display());
+    Ok(files)
+}
+
+/// Gives the bytes written.
+fn copy(files: &Files, top: &Path, copies: std::ops::Range<u64>) -> Result<usize> {
+    let mut bytes = 0;
+    for (copy, (name, text)) in copies.flat_map(|copy| files.iter().map(move |file| (copy, file))) {
+        let path = top.join(name);
+        let path = path.with_file_name(copy.to_string()).join(path.file_name().unwrap_or_default());
+        std::fs::create_dir_all(path.with_file_name(""))?;
+        std::fs::write(path, UUID.replace_all(text, format!("{copy:08x}$1")).as_bytes())?;
+        bytes += text.len();
+    }
+    Ok(bytes)
+}
+
+fn mebibytes(home: &Home, field: &str) -> Result<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", home.pid()))?;
+    Ok(status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<u64>().ok())
+        .context("no such field")?
+        >> 10)
+}
+
+/// Of all threads, to the nanosecond.
+fn busy_seconds(home: &Home) -> Result<f64> {
+    let tasks = std::fs::read_dir(format!("/proc/{}/task", home.pid()))?.flatten();
+    Ok(tasks
+        .filter_map(|task| {
+            std::fs::read_to_string(task.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
+        })
+        .sum::<f64>()
+        / 1e9)
+}
+
+pub async fn run(data: &Path, sizes: &[u64]) -> Result<()> {
+    let (files, probe) = (real(data)?, Home::new("", Models::Absent));
+    copy(&files, &probe.path(""), 0..1)?;
+    let turns_a_copy = probe.started().json(&["sync"])["turns"].as_u64().context("no count")?;
+    for size in sizes {
+        let (mut home, copies) = (Home::new("", Models::Absent), size.div_ceil(turns_a_copy));
+        let bytes = copy(&files, &home.path(""), 0..copies)?;
+        home.command("sync").status()?;
+        let start = Instant::now();
+        ensure!(home.command("python3").args(["-c", PYTHON]).arg(home.path("")).status()?.success(), "python3 failed");
+        let (python, start) = (start.elapsed().as_secs_f64(), Instant::now());
+        home.start();
+        let turns = home.json(&["sync"])["turns"].clone();
+        let ours = start.elapsed().as_secs_f64();
+        println!(
+            "\n{turns} turns in {} MB\nbackfill: {ours:.2} s, Python {python:.2} s: {:.1} times as fast; peak {} MiB",
+            bytes / 1_000_000,
+            python / ours,
+            mebibytes(&home, "VmHWM:")?
+        );
+        at_rest(&mut home).await?;
+        let more = home.path("more");
+        copy(&files, &more, copies..2 * copies)?;
+        home.command("sync").status()?;
+        under_load(&home, more).await?;
+    }
+    Ok(())
+}
+
+async fn at_rest(home: &mut Home) -> Result<()> {
+    // The first backup is a part of settling down.
+    home.text(&["backup"]);
+    tokio::time::sleep(Duration::from_secs(25)).await;
+    let before = busy_seconds(home)?;
+    tokio::time::sleep(REST).await;
+    let size: u64 =
+        home.files_under("memd").iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+    println!(
+        "idle: {} MiB, {:.3}% of a core; {} MB on disk",
+        mebibytes(home, "VmRSS:")?,
+        100.0 * (busy_seconds(home)? - before) / REST.as_secs_f64(),
+        size / 1_000_000
+    );
+
+    home.stop(libc::SIGTERM);
+    let start = Instant::now();
+    home.start();
+    let ready = milliseconds_since(start);
+    home.text(&["sync"]);
+    let io = std::fs::read_to_string(format!("/proc/{}/io", home.pid()))?;
+    let read: u64 = io.lines().find_map(|line| line.strip_prefix("rchar: ")?.parse().ok()).context("no count")?;
+    println!("restart: ready in {ready:.0} ms; it had read {} MB when a full scan was done", read / 1_000_000);
+
+    let (session, mut times) = (Transcript::new(home, "live", &hours_ago(0)), Vec::new());
+    for number in 0..10 {
+        let (word, start) = (format!("zebra{number}x"), Instant::now());
+        session.assistant(&word);
+        memd_tests::wait_until("the turn is found", || home.text(&["search", &word, "--json"]).contains(&word));
+        times.push(milliseconds_since(start));
+    }
+    report("an appended turn is searchable", times);
+    Ok(())
+}
+
+/// `more` holds transcripts that arrive all at once.
+async fn under_load(home: &Home, more: PathBuf) -> Result<()> {
+    let mut corpus = Corpus::new();
+    std::fs::write(home.path("old.jsonl"), corpus.export(&home.project(), 2000))?;
+    home.text(&["import", &home.path("old.jsonl").to_string_lossy()]);
+    let (place, mut clients) =
+        (Where { folder: home.project(), all_projects: false }, tokio::task::JoinSet::<Result<()>>::new());
+    for number in 0..CLIENTS {
+        let (mut client, place, text, query) = (home.client().await?, place.clone(), corpus.memory(), corpus.prompt());
+        clients.spawn(async move {
+            tokio::time::sleep(THINK * number as u32 / CLIENTS as u32).await;
+            for call in number.. {
+                match call % 5 {
+                    0 => drop(
+                        client
+                            .add(AddRequest {
+                                text: format!("{text} {call}"),
+                                folder: place.folder.clone(),
+                                ..Default::default()
+                            })
+                            .await?,
+                    ),
+                    1 => drop(client.status(StatusRequest::default()).await?),
+                    _ => drop(
+                        client
+                            .search(SearchRequest {
+                                query: query.clone(),
+                                r#where: Some(place.clone()),
+                                ..Default::default()
+                            })
+                            .await?,
+                    ),
+                }
+                tokio::time::sleep(THINK).await;
+            }
+            Ok(())
+        });
+    }
+    let (mut dreamer, dream) =
+        (home.client().await?, DreamRequest { r#where: Some(place), force: true, ..Default::default() });
+    clients.spawn(async move {
+        loop {
+            dreamer.dream(dream.clone()).await?;
+        }
+    });
+
+    let (mut times, mut during) = (Vec::new(), Vec::new());
+    std::fs::rename(more.join(".claude/projects"), home.path(".claude/projects/more"))?;
+    std::fs::rename(more.join(".codex/sessions"), home.path(".codex/sessions/more"))?;
+    let mut sync = home.program("memctl").arg("sync").stdout(std::process::Stdio::null()).spawn()?;
+    while times.len() < 300 || sync.try_wait()?.is_none() {
+        let event = ["SessionStart", "UserPromptSubmit", "UserPromptSubmit"][times.len() % 3];
+        let input = json!({"hook_event_name": event, "session_id": format!("s{}", times.len() / 3), "cwd": home.project(), "prompt": corpus.prompt()});
+        let mut hook = home.program("memctl");
+        hook.arg("hook");
+        times.push(tokio::task::spawn_blocking(move || time_process(hook, &input.to_string())).await??.0);
+        during.extend(sync.try_wait()?.is_none().then(|| times[times.len() - 1]));
+    }
+    ensure!(clients.try_join_next().is_none(), "a client failed: {}", home.log());
+    report("hook with dreams and 20 clients", times);
+    report("of those, while the backfill ran", during);
+    Ok(())
+}

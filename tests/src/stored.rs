@@ -1,0 +1,46 @@
+//! The files of a data folder: their bytes, and the stores that earlier versions wrote.
+
+use std::path::{Path, PathBuf};
+
+use crate::Home;
+
+fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| entry.into_path())
+}
+
+fn unpacked(file: &Path) -> Vec<u8> {
+    let bytes = std::fs::read(file).unwrap_or_default();
+    zstd::decode_all(&bytes[..]).unwrap_or(bytes)
+}
+
+impl Home {
+    pub fn files_under(&self, folder: &str) -> Vec<PathBuf> {
+        files(&self.path(folder)).collect()
+    }
+
+    /// The top folders of the data that hold these bytes, compressed or not.
+    pub fn holders_of(&self, text: &str) -> Vec<String> {
+        let holds = |file: &PathBuf| {
+            unpacked(file).windows(text.len()).any(|bytes| bytes.eq_ignore_ascii_case(text.as_bytes()))
+        };
+        let top = |file: PathBuf| Some(file.strip_prefix(self.path("memd")).ok()?.iter().next()?.to_str()?.to_owned());
+        let found: std::collections::BTreeSet<_> = files(&self.path("memd")).filter(holds).filter_map(top).collect();
+        found.into_iter().collect()
+    }
+
+    /// Puts `tests/data/store-format-N` in place of the store.
+    pub fn put_store(&self, format: u32) {
+        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("data/store-format-{format}"));
+        for file in files(&fixture) {
+            let name = file.strip_prefix(&fixture).unwrap_or(&file).to_string_lossy().into_owned();
+            let copy = self.path("memd/store").join(name.trim_end_matches(".zst"));
+            std::fs::create_dir_all(copy.with_file_name(""))
+                .and_then(|()| std::fs::write(copy, unpacked(&file)))
+                .expect("the fixture is copied");
+        }
+    }
+}

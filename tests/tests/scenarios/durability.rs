@@ -1,0 +1,167 @@
+//! Crashes, damage, a full disk, backups, retention, and the stores of earlier versions.
+
+use std::os::unix::fs::FileExt;
+
+use memd_tests::{Home, Ledger, Models, STEPS, Transcript, days_ago, texts, wait_until};
+use serde_json::json;
+
+/// The exports of the stores in `tests/data`. Every later memd must open both.
+const EXPORTS: [&str; 2] =
+    [include_str!("../../data/store-format-1.jsonl"), include_str!("../../data/export-format-2.jsonl")];
+
+#[test]
+fn a_crash_at_each_step_loses_and_doubles_nothing() {
+    let (mut home, mut ledger) = (Home::running(""), Ledger::default());
+    ledger.add(&home);
+    home.text(&["backup"]);
+    for (step, command) in STEPS {
+        assert!(ledger.add(&home));
+        home.stop(libc::SIGKILL);
+        ledger.say(&home);
+        home.crash_at(step, command);
+        home.start();
+        ledger.audit(&home).unwrap_or_else(|error| panic!("{step} of {command:?}: {error}"));
+        ledger.delete_synced(&home).unwrap();
+    }
+}
+
+#[test]
+fn stores_of_every_format_open_whole_even_if_the_migration_is_cut_off() {
+    let steps = ["migrate-backup", "backup-rename", "copy-write", "commit-flush", "copy-label", "copy-sweep"];
+    for (format, step) in [(1, None), (2, None)].into_iter().chain(steps.map(|step| (1, Some(step)))) {
+        let mut home = Home::new("[dream]\nschedule = '0 3 29 2 *'", Models::Absent);
+        home.put_store(format);
+        step.inspect(|step| home.crash_at(step, &["status"]));
+        home.start();
+        home.text(&["check"]);
+        // Reading the sessions with a newer extractor gives them summaries.
+        let is_kept = |line: &&str| !line.starts_with("{\"memd_export") && !line.starts_with("{\"session");
+        let export = home.text(&["export"]);
+        let lost: Vec<_> =
+            EXPORTS[format as usize - 1].lines().filter(is_kept).filter(|line| !export.contains(line)).collect();
+        assert_eq!((lost, home.path("memd/backups").exists() || format == 2), (vec![], true), "{format} {step:?}");
+    }
+}
+
+#[test]
+fn a_store_from_a_newer_version_is_refused_untouched() {
+    let home = Home::new("", Models::Absent);
+    home.put_store(2);
+    std::fs::write(home.path("memd/store/format.json"), r#"{"format": 3, "other": []}"#).unwrap();
+    let all =
+        || home.files_under("memd").into_iter().map(|file| (std::fs::read(&file).unwrap(), file)).collect::<Vec<_>>();
+    let (before, output) = (all(), home.program("memd").output().unwrap());
+    assert!(String::from_utf8_lossy(&output.stderr).contains("install a newer memd") && all() == before);
+}
+
+#[test]
+fn a_damaged_store_is_set_aside_and_restored_from_the_backup_and_the_transcripts() {
+    for damage in ["noise", "cut", "emptied", "label", "conf", "removed"] {
+        let mut home = Home::running("");
+        home.add("Added by hand before the backup", &[]);
+        Transcript::new(&home, "old", &days_ago(40)).human("Never push to main.");
+        home.text(&["sync"]);
+        std::fs::remove_dir_all(home.path(".claude/projects")).unwrap();
+        home.text(&["backup"]);
+        Transcript::new(&home, "new", &days_ago(1)).human("Always sign tags.");
+        home.text(&["sync"]);
+        home.stop(libc::SIGTERM);
+
+        let db = std::fs::File::options().write(true).open(home.path("memd/store/sled/db")).unwrap();
+        match damage {
+            "noise" => db.write_all_at(&vec![0x5a; db.metadata().unwrap().len() as usize - 300], 300),
+            "cut" => db.set_len(700),
+            "emptied" => db.set_len(0),
+            "label" => std::fs::write(home.path("memd/store/format.json"), "\0\0"),
+            "conf" => std::fs::write(home.path("memd/store/sled/conf"), "noise ".repeat(20)),
+            _ => std::fs::remove_dir_all(home.path("memd/store")),
+        }
+        .unwrap();
+        home.start();
+        wait_until(damage, || home.run(&["check"], "").status.success());
+        let account = home.json(&["sync"])["warnings"][0].to_string();
+        assert!(account.contains("restored from the backup of"), "{damage}: {account}");
+        assert_eq!(
+            home.active(),
+            ["Added by hand before the backup", "Always sign tags.", "Never push to main."],
+            "{damage}"
+        );
+        assert!(
+            damage == "removed" || home.files_under("memd/set-aside").iter().any(|file| file.ends_with("db")),
+            "{damage}"
+        );
+    }
+}
+
+#[test]
+fn a_damaged_index_rebuilds_itself() {
+    let mut home = Home::running("");
+    Transcript::new(&home, "s", &days_ago(1)).assistant("the albatross");
+    home.text(&["sync"]);
+    let spoil = |home: &Home| {
+        let segments = home
+            .files_under("memd/index")
+            .into_iter()
+            .filter(|file| file.extension().is_some_and(|ending| ending == "term"));
+        segments.for_each(|file| {
+            std::fs::File::options().write(true).open(file).unwrap().write_all_at(b"noise", 0).unwrap()
+        });
+    };
+    spoil(&home);
+    assert!(home.json(&["check"])["repaired"][0].as_str().unwrap().contains("index was damaged"));
+    home.stop(libc::SIGTERM);
+    spoil(&home);
+    home.start();
+    home.text(&["sync"]);
+    assert_eq!(texts(&home.json(&["search", "albatross"])), ["the albatross"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn when_writes_fail_memd_keeps_answering_says_so_and_resumes() {
+    let (home, mut ledger) = (Home::running(""), Ledger::default());
+    let limit_files = |bytes| {
+        let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: the pointer is to a live value, and the process is our own child.
+        assert_eq!(unsafe { libc::prlimit(home.pid() as i32, libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut()) }, 0);
+    };
+    ledger.add(&home);
+    limit_files(1);
+    ledger.say(&home);
+    assert!(home.error(&["add", "No room"]).contains("the disk is full"));
+    wait_until("status says so", || home.json(&["status"])["warnings"].to_string().contains("the disk is full"));
+    assert_eq!(texts(&home.json(&["search", "svc1", "--in", "memories"])), ["Service svc1 retries 1 times"]);
+
+    limit_files(libc::RLIM_INFINITY);
+    wait_until("capture resumes", || home.json(&["status"])["turns"] == 1);
+    ledger.audit(&home).unwrap();
+}
+
+#[test]
+fn backups_rotate_and_can_be_imported() {
+    let home = Home::running("[store]\nbackups = 2");
+    home.add("Kept", &[]);
+    let paths: Vec<_> = (0..3).map(|_| home.json(&["backup"])["path"].as_str().unwrap().to_owned()).collect();
+    assert_eq!(paths.iter().map(|path| std::path::Path::new(path).exists()).collect::<Vec<_>>(), [false, true, true]);
+    assert_eq!(Home::running("").json(&["import", &paths[2]])["memories"], 1);
+}
+
+#[test]
+fn retention_drops_old_turns_but_never_a_cited_one() {
+    let home = Home::running("[store]\nkeep_turns_days = 30");
+    let mut session = Transcript::new(&home, "s", &days_ago(90));
+    session.human("about the albatross").human("Never push to main.").assistant("Noted.");
+    session.at = days_ago(1);
+    session.human("about the condor");
+    home.text(&["sync"]);
+    home.text(&["backup"]);
+    session.assistant("It soars.");
+    home.text(&["sync", "--reread"]);
+
+    assert_eq!(texts(&home.json(&["transcript", "s"])), ["Never push to main.", "about the condor", "It soars."]);
+    assert_eq!(
+        (home.json(&["search", "albatross"]), &home.json(&["search", "condor"])[0]["text"]),
+        (json!([]), &json!("about the condor"))
+    );
+    home.text(&["check"]);
+}
