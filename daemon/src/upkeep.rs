@@ -61,7 +61,10 @@ pub fn keep_up(app: &Arc<App>) {
         let is_busy = app.capture.progress.lock().is_some();
         let outcome = match (has_rung, is_suspect) {
             (_, true) => check(app).map(drop),
-            (false, _) if !is_busy => round(app, false).inspect(|()| pause = ROUND),
+            (false, _) if !is_busy => {
+                pause = ROUND;
+                round(app, false).inspect_err(|error| app.note_failure(error))
+            }
             _ => continue,
         };
         let trouble = outcome.err().map(|error| format!("the store's upkeep failed, and is tried again: {error}"));
@@ -120,9 +123,13 @@ fn drop_old_turns(app: &App, now: Timestamp) -> Result<()> {
         }
     }
     if retention.drops_any() {
-        writer.rewrite(Vec::new(), |record| retention.apply(record))?;
-        drop(writer);
-        index::follow_rewrite(app, |key| retention.keeps(key), |key| retention.kept_before(key))?;
+        let retention = &retention;
+        index::rewrite(
+            app,
+            move || writer.rewrite(Vec::new(), |record| retention.apply(record)),
+            |key| retention.keeps(key),
+            |key| retention.kept_before(key),
+        )?;
     }
     Ok(())
 }

@@ -41,6 +41,15 @@ pub fn lower_priority() {
     }
 }
 
+/// glibc gives each thread a heap of its own, and each keeps what was freed in it. That doubles a backfill's memory.
+pub fn share_heaps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointers.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 3);
+    }
+}
+
 /// Returns freed memory to the system, which glibc does not do by itself.
 pub fn trim_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

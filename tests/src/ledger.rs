@@ -27,7 +27,7 @@ pub const STEPS: [(&str, &[&str]); 20] = [
     ("commit-sync", PURGE),
     ("copy-label", PURGE),
     ("copy-sweep", PURGE),
-    ("purge-indexes", PURGE),
+    ("rewrite-indexes", PURGE),
 ];
 const ADD: &[&str] = &["add", "Never acknowledged"];
 const DREAM: &[&str] = &["dream", "--force"];

@@ -153,7 +153,10 @@ impl Settings {
         let plan = || {
             let (rest, backup) = (self.without_ours(&text)?, read(&backup_of(&self.file))?);
             let old = backup.as_deref().unwrap_or_default();
-            let is_as_before = !self.has_ours(old)? && self.is_alike(&rest, &self.without_ours(old)?)?;
+            // A comment that was added since is a change too.
+            let (bare, letters) =
+                (self.without_ours(old)?, |text: &str| text.replace(|c: char| !c.is_alphanumeric(), ""));
+            let is_as_before = !self.has_ours(old)? && self.is_alike(&rest, &bare)? && letters(&rest) == letters(&bare);
             anyhow::Ok(if is_as_before { backup } else { Some(rest) })
         };
         if !text.contains("memctl") || !self.has_ours(&text).with_context(|| self.left_alone())? {

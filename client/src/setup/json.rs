@@ -39,6 +39,18 @@ fn input(value: &Value) -> CstInputValue {
     }
 }
 
+/// Field by field, since the user may have added some.
+fn set(object: &CstObject, fields: &Value) {
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        match object.get(name) {
+            _ if value.is_object() => set(&object.object_value_or_set(name), value),
+            Some(field) if field.to_serde_value().as_ref() == Some(value) => {}
+            Some(field) => field.set_value(input(value)),
+            None => drop(object.append(name, input(value))),
+        }
+    }
+}
+
 fn command_of(hook: &CstNode) -> Option<String> {
     hook.to_serde_value()?["command"].as_str().filter(|command| OUR_HOOK.is_match(command)).map(String::from)
 }
@@ -85,15 +97,7 @@ impl Json {
         }
         if let Some((key, server)) = &entries.server {
             let servers = self.top.object_value_or_create(key).with_context(|| format!("its {key:?} is no object"))?;
-            let ours = servers.object_value_or_set(NAME);
-            // Field by field, since the user may have added some.
-            for (name, value) in server.as_object().into_iter().flatten() {
-                match ours.get(name) {
-                    Some(field) if field.to_serde_value().as_ref() == Some(value) => {}
-                    Some(field) => field.set_value(input(value)),
-                    None => drop(ours.append(name, input(value))),
-                }
-            }
+            set(&servers.object_value_or_set(NAME), server);
         }
         Ok(())
     }

@@ -80,11 +80,11 @@ impl Manager {
 
     pub fn install(self, programs: &Programs) -> Result<Option<Change>> {
         let (file, after) = (self.file(), Some(self.text(programs.memd()?, &programs.daemon_variables)));
-        let before = read(&file)?;
+        let (before, needs_backup) = (read(&file)?, !super::backup_of(&file).exists());
         Ok((before != after).then(|| Change {
             file,
             what: "install the service, which starts memd at login".into(),
-            needs_backup: true,
+            needs_backup,
             before,
             after,
         }))

@@ -33,9 +33,12 @@ pub fn add(text: &str, programs: &Programs) -> Result<String> {
     }
     ours["command"] = value(&programs.memctl);
     ours["args"] = value(Array::from_iter(["mcp"]));
-    if !programs.client_variables.is_empty() {
-        ours["env"] =
-            value(InlineTable::from_iter(programs.client_variables.iter().map(|(name, value)| (name, value.as_str()))));
+    for (name, wanted) in &programs.client_variables {
+        let env = ours["env"]
+            .or_insert(value(InlineTable::new()))
+            .as_table_like_mut()
+            .context("its mcp_servers.memd.env is no table")?;
+        env.insert(name, value(wanted));
     }
     Ok(document.to_string())
 }

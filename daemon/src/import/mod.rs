@@ -8,6 +8,7 @@ use std::io::Read;
 use std::path::Path;
 
 use jiff::Timestamp;
+use memd_core::files::Version;
 use memd_core::redact::redact;
 use memd_core::{Actor, Catalog, Draft, Memory, MemoryId, Origin, Plan, Reason, Record, Scope, extract, fingerprint};
 use memd_proto::v1::ImportReply;
@@ -58,7 +59,8 @@ pub fn run(app: &App, bytes: &[u8], options: &Options) -> Result<ImportReply> {
     let reply = app.write(|catalog, now| {
         let (plan, reply) = match export {
             Some(records) => {
-                let (plan, joined) = exports::plan(catalog, &app.store, records, now)?;
+                let (mut plan, joined) = exports::plan(catalog, &app.store, records, now)?;
+                plan.records.iter_mut().for_each(|record| mark_absent(record, now));
                 let diverged = joined.diverged.into_iter().map(|id| id.0).collect();
                 (plan, ImportReply { format: "export".into(), diverged, ..Default::default() })
             }
@@ -76,6 +78,18 @@ pub fn run(app: &App, bytes: &[u8], options: &Options) -> Result<ImportReply> {
     })?;
     crate::index::catch_up(app)?;
     Ok(reply)
+}
+
+/// A note file that only the other machine has was not deleted here, so its memories must stay.
+fn mark_absent(record: &mut Record, now: Timestamp) {
+    if let Record::NoteFile(file) = record
+        && file.current().is_some()
+        && Path::new(&file.folder).exists()
+        && !Path::new(&file.path).exists()
+    {
+        file.versions.push(Version { seen_at: now, content: None });
+        file.notes.iter_mut().for_each(|note| _ = note.gone_at.get_or_insert(now));
+    }
 }
 
 /// A backup is a compressed export.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use memd_core::TurnKey;
 use memd_proto::v1::Event;
-use memd_store::Store;
+use memd_store::{Store, StoreError, fault};
 
 pub use self::memories::{Entry, MemoryIndex, Snapshot};
 pub use self::turns::TurnIndex;
@@ -42,8 +42,20 @@ pub fn catch_up(app: &App) -> Result<()> {
     app.indexes.turns.catch_up(&app.store)
 }
 
-/// Brings every index to the store's new epoch. `keeps` tells whose vector still holds, and `place` where a turn is now.
-pub fn follow_rewrite(app: &App, keeps: impl Fn(TurnKey) -> bool, place: impl Fn(TurnKey) -> u32) -> Result<()> {
+/// Rewrites the store, and brings every index to its new epoch. `keeps` tells whose vector still
+/// holds, and `place` where a turn is now.
+pub fn rewrite(
+    app: &App,
+    rewrite: impl FnOnce() -> std::result::Result<(), StoreError>,
+    keeps: impl Fn(TurnKey) -> bool,
+    place: impl Fn(TurnKey) -> u32,
+) -> Result<()> {
+    let (epoch, rewritten) = (app.store.epoch(), rewrite());
+    // It may have failed only in clearing up, and then the indexes must follow all the same.
+    if app.store.epoch() == epoch {
+        return Ok(rewritten?);
+    }
+    fault::step("rewrite-indexes");
     app.indexes.note_change();
     let texts = app.indexes.memories.current(app)?.entries.iter().map(|entry| entry.key).collect();
     for space in [&app.semantic.english, &app.semantic.multilingual] {
@@ -51,7 +63,8 @@ pub fn follow_rewrite(app: &App, keeps: impl Fn(TurnKey) -> bool, place: impl Fn
     }
     app.semantic.sweep();
     app.announce(Event { kind: "lagged".into(), ..Event::default() });
-    catch_up(app)
+    catch_up(app)?;
+    Ok(rewritten?)
 }
 
 /// Runs until the daemon stops.

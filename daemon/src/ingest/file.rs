@@ -99,11 +99,21 @@ impl Transcript {
         let end = if self.layout == Layout::Document { 0 } else { b'\n' };
         let is_full = |offset: u64| can_resume && offset - start >= PIECE_BYTES;
         while !is_full(cursor.offset) {
-            let Some((length, fits)) = next_line(&mut lines, end, &mut line)? else { break };
-            let count = if fits { reader.read_line(&line, &mut heard) } else { 1 };
-            let identity = |n| fingerprint(&[stem, &format!("{} {n} {}", cursor.offset, checksum(line.trim_ascii()))]);
-            skipped.extend((0..count).map(identity));
-            cursor.offset += length;
+            let mut take = |line: &[u8], length: u64, fits: bool| {
+                let count = if fits { reader.read_line(line, &mut heard) } else { 1 };
+                let identity =
+                    |n| fingerprint(&[stem, &format!("{} {n} {}", cursor.offset, checksum(line.trim_ascii()))]);
+                skipped.extend((0..count).map(identity));
+                cursor.offset += length;
+            };
+            // Most lines lie whole in the buffer, and need no copy.
+            if let Some(at) = memchr::memchr(end, lines.fill_buf()?) {
+                take(&lines.buffer()[..=at], at as u64 + 1, true);
+                lines.consume(at + 1);
+            } else {
+                let Some((length, fits)) = next_line(&mut lines, end, &mut line)? else { break };
+                take(&line, length, fits);
+            }
         }
         let is_last = !is_full(cursor.offset);
         if !can_resume {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use memd_core::extract::Reading;
+use memd_core::purge::Eraser;
 use memd_core::{Catalog, Draft, Intake, Reason, Session, Turn, TurnKey};
 
 use crate::app::App;
@@ -16,11 +17,18 @@ pub struct Listener<'a> {
     catalog: &'a Catalog,
     pub intake: Intake<'a>,
     readings: HashMap<u32, Reading>,
+    eraser: Eraser,
 }
 
 impl<'a> Listener<'a> {
     pub fn new(app: &'a App, catalog: &'a Catalog, draft: &Draft) -> Self {
-        Self { app, catalog, intake: Intake::new(catalog, draft.now()), readings: HashMap::new() }
+        Self {
+            app,
+            catalog,
+            intake: Intake::new(catalog, draft.now()),
+            readings: HashMap::new(),
+            eraser: Eraser::of(&catalog.purged),
+        }
     }
 
     /// Stores a turn, unless it is known. `place` first gives its session a project. Returns whether it was new.
@@ -28,12 +36,14 @@ impl<'a> Listener<'a> {
         &mut self,
         draft: &mut Draft,
         (agent, id): (&str, &str),
-        (turn, is_refusal): (Turn, bool),
+        (mut turn, is_refusal): (Turn, bool),
         place: impl FnOnce(&mut Session, &Turn),
     ) -> Result<bool> {
         if !self.intake.is_first_sight(turn.identity(agent, id)) {
             return Ok(false);
         }
+        // The commit would erase it too, but not from an excerpt that ends inside it.
+        self.eraser.text(&mut turn.text);
         let session = self.intake.session(agent, id, turn.at);
         place(session, &turn);
         if !self.readings.contains_key(&session.number) {

@@ -6,6 +6,7 @@ mod batch;
 mod database;
 mod file;
 mod listen;
+mod readers;
 mod reread;
 mod watch;
 
@@ -147,29 +148,13 @@ fn scan(app: &App, places: impl IntoIterator<Item = PathBuf>) -> Result<()> {
 
 fn read_all(app: &App, changed: Vec<Transcript>, total: u64) -> Result<()> {
     let (mut batch, mut done) = (Batch::default(), 0);
-    for mut transcript in changed {
-        while !app.is_stopping() {
-            *app.capture.progress.lock() =
-                Some(Progress { stage: "reading".into(), done: done.min(total), total, warnings: vec![] });
-            let piece = match transcript.read_piece() {
-                Ok(piece) => piece,
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => break,
-                Err(error) => {
-                    app.capture.complain(Path::new(&transcript.cursor.path), error);
-                    break;
-                }
-            };
-            let is_last = piece.is_last;
-            done += piece.bytes;
-            batch.push(piece);
-            if batch.is_full() {
-                std::mem::take(&mut batch).commit(app)?;
-            }
-            if is_last {
-                break;
-            }
-        }
-    }
+    readers::each_piece(app, changed, |piece| {
+        *app.capture.progress.lock() =
+            Some(Progress { stage: "reading".into(), done: done.min(total), total, warnings: vec![] });
+        done += piece.bytes;
+        batch.push(piece);
+        if batch.is_full() { std::mem::take(&mut batch).commit(app) } else { Ok(()) }
+    })?;
     batch.commit(app)
 }
 

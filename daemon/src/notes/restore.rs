@@ -4,9 +4,9 @@ use std::path::Path;
 
 use memd_core::files::NoteFile;
 use memd_core::{MemoryId, checksum};
-use memd_notes::markdown;
 use memd_notes::tidy::{append, span_of};
 use memd_notes::write::{Edit, hash_of, is_plain};
+use memd_notes::{folder, markdown};
 
 use super::tend::read_all;
 use crate::app::App;
@@ -33,6 +33,17 @@ fn put(app: &App, file: &NoteFile, text: String) -> Result<()> {
         return Err(refuse(
             "is behind a link, and memd does not write through links; `memctl history FILE --version N` prints its text",
         ));
+    }
+    let present = folder::read(path).unwrap_or_default();
+    let kept = file.current().map(|hash| app.store.content(hash)).transpose()?.flatten();
+    let lines: Vec<_> = present.lines().collect();
+    if kept
+        .iter()
+        .flat_map(|kept| &kept.withheld)
+        .filter_map(|(at, _)| lines.get(*at))
+        .any(|secret| !text.contains(secret))
+    {
+        return Err(refuse("has secrets or private lines, which its history does not keep; move the file away first"));
     }
     let before = hash_of(path)?.and(file.current());
     let is_written = Edit { path: path.into(), before, after: Some(text) }.apply(&mut |_| {})?;

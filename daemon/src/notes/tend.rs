@@ -4,6 +4,7 @@ use std::path::Path;
 
 use memd_core::dream::cited::cited_paths;
 use memd_core::files::{Content, FileEdit, Rewrite, Stage};
+use memd_core::purge::Eraser;
 use memd_core::redact::{redact, was_redacted};
 use memd_core::{Catalog, Memory, MemoryId, OpId, Operation, Plan, Reason, Record, Status, Veto, checksum};
 use memd_notes::folder::{self, INDEX};
@@ -81,6 +82,15 @@ pub fn plan(app: &App, catalog: &Catalog, top: &Path, dream: &OpId) -> Option<Pl
         tidy::mend_index(&mut after, |name| top.join(name).symlink_metadata().is_ok());
     }
 
+    let mends_index = unmended != after;
+    // A new pointer must not repeat purged words: the history could not find its line again.
+    if let Some(index) = after.get_mut(INDEX).filter(|_| mends_index) {
+        let (eraser, old) = (Eraser::of(&catalog.purged), unmended.get(INDEX).map_or("", String::as_str));
+        let mut lines: Vec<String> = index.split_inclusive('\n').map(String::from).collect();
+        lines.iter_mut().filter(|line| !old.contains(line.trim_end())).for_each(|line| _ = eraser.text(line));
+        *index = lines.concat();
+    }
+
     let mut names: Vec<&String> =
         visible.keys().chain(after.keys().filter(|name| !visible.contains_key(*name))).collect();
     names.retain(|name| visible.get(*name) != after.get(*name));
@@ -107,7 +117,7 @@ pub fn plan(app: &App, catalog: &Catalog, top: &Path, dream: &OpId) -> Option<Pl
         notes,
         stage,
     };
-    Some(Planned { rewrite, contents, mends_index: unmended != after })
+    Some(Planned { rewrite, contents, mends_index })
 }
 
 pub(super) fn only_adds(before: Option<&String>, after: Option<&String>) -> bool {
@@ -134,7 +144,11 @@ fn fate(app: &App, catalog: &Catalog, memory: &Memory, note: &Note, lines: &str)
             });
             if is_covered { retired(format!("{into} says the same")) } else { Fate::Stays }
         }
-        Status::Active if memory.text != note.text && memory.edited_at.is_none() && redact(lines) == lines => {
+        Status::Active
+            if memory.edited_at.is_none()
+                && redact(lines) == lines
+                && !Eraser::of(&catalog.purged).text(&mut lines.to_owned()) =>
+        {
             reworded(app, memory, note, lines)
         }
         _ => Fate::Stays,

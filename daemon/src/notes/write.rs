@@ -27,10 +27,8 @@ pub(super) fn finish_writes(app: &App, due: Vec<Rewrite>) -> Result<Vec<String>>
         let (top, present) = (Path::new(&rewrite.folder), read_all(Path::new(&rewrite.folder)));
         let text = |hash: Option<u64>| -> Result<Option<String>> {
             let Some(hash) = hash else { return Ok(None) };
-            let content = app
-                .store
-                .content(hash)?
-                .ok_or_else(|| io::Error::other("a file's stored text is missing; run `memctl check`"))?;
+            let content =
+                app.store.content(hash)?.ok_or_else(|| io::Error::other("a file's stored text is missing"))?;
             Ok(Some(content.rebuild(present.values().map(String::as_str))))
         };
         let both_ways = |edit: &FileEdit| {
@@ -39,7 +37,13 @@ pub(super) fn finish_writes(app: &App, due: Vec<Rewrite>) -> Result<Vec<String>>
             };
             Ok((way(edit.before, edit.after)?, way(edit.after, edit.before)?))
         };
-        let (forth, back): (Vec<Edit>, Vec<Edit>) = rewrite.edits.iter().map(both_ways).collect::<Result<_>>()?;
+        let (forth, back): (Vec<Edit>, Vec<Edit>) = match rewrite.edits.iter().map(both_ways).collect::<Result<_>>() {
+            Ok(edits) => edits,
+            Err(error) => {
+                warnings.push(format!("{} cannot be written: {error}", top.display()));
+                continue;
+            }
+        };
         let outcome = match rewrite.stage {
             Stage::Writing => write(top, &rewrite, &forth, &back, app.config.files.write),
             _ => take_back(top, &forth, &back).map(|left| (Stage::Undone, left)),

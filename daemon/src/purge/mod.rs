@@ -45,12 +45,16 @@ pub fn run(app: &App, request: PurgeRequest) -> Result<PurgeReply> {
             Err(_) => reply.elsewhere.push(backup.path.to_string_lossy().into_owned()),
         }
     }
-    app.store.writer()?.rewrite(vec![Record::Purged(purged)], |mut record| {
+    let erase = |mut record| {
         eraser.erase(&mut record);
         Some(record)
-    })?;
-    fault::step("purge-indexes");
-    index::follow_rewrite(app, |key| !turns.contains(&key), TurnKey::place)?;
+    };
+    index::rewrite(
+        app,
+        || app.store.writer()?.rewrite(vec![Record::Purged(purged)], erase),
+        |key| !turns.contains(&key),
+        TurnKey::place,
+    )?;
     dream::reports::save_all(app)?;
     Ok(reply)
 }

@@ -22,7 +22,7 @@ fn a_second_daemon_is_refused_and_a_killed_one_loses_nothing() {
     assert_eq!(home.path("memd/memd.sock").metadata().unwrap().permissions().mode() & 0o077, 0);
 
     home.stop(libc::SIGKILL);
-    assert!(home.error(&["status"]).contains("start it with `memd`"));
+    assert!(home.error(&["status"]).contains("start it with `memctl start`"));
     home.start();
     assert_eq!(home.active(), ["We use pnpm"]);
     assert!(home.stop(libc::SIGTERM));

@@ -56,7 +56,7 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
 
 #[test]
 fn a_damaged_store_is_set_aside_and_restored_from_the_backup_and_the_transcripts() {
-    for damage in ["noise", "cut", "emptied", "label", "conf", "removed"] {
+    for damage in ["noise", "cut", "emptied", "label", "mislabelled", "conf", "removed"] {
         let mut home = Home::running("");
         home.add("Added by hand before the backup", &[]);
         Transcript::new(&home, "old", &days_ago(40)).human("Never push to main.");
@@ -73,6 +73,9 @@ fn a_damaged_store_is_set_aside_and_restored_from_the_backup_and_the_transcripts
             "cut" => db.set_len(700),
             "emptied" => db.set_len(0),
             "label" => std::fs::write(home.path("memd/store/format.json"), "\0\0"),
+            "mislabelled" => {
+                std::fs::write(home.path("memd/store/format.json"), r#"{"format":2,"id":"x","generation":7}"#)
+            }
             "conf" => std::fs::write(home.path("memd/store/sled/conf"), "noise ".repeat(20)),
             _ => std::fs::remove_dir_all(home.path("memd/store")),
         }

@@ -1,10 +1,11 @@
 //! Codex CLI's rollouts: one event a line, plain or compressed.
 
 use std::borrow::Cow;
-
 use std::path::Path;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use memd_core::{Speaker, fingerprint};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -32,6 +33,20 @@ const BOOKKEEPING: [&str; 3] = ["compacted", "token_usage_record", "world_state"
 
 /// The editor and the app put open files and selections before this heading.
 const REQUEST_HEADING: &str = "## My request for Codex:";
+
+/// Tool output, reasoning and counts are most of a file. Their kind is in a line's first bytes, so they need no parsing.
+fn is_bulk(line: &[u8]) -> bool {
+    const KINDS: [&str; 5] =
+        ["function_call_output", "custom_tool_call_output", "reasoning", "token_count", "agent_message"];
+    static PAYLOAD: LazyLock<Finder> = LazyLock::new(|| Finder::new(br#","payload":{"type":""#));
+    static OPENING: LazyLock<Finder> = LazyLock::new(|| Finder::new(br#"{"timestamp":""#));
+    let kind = PAYLOAD
+        .find(&line[..line.len().min(120)])
+        .and_then(|at| line[at + PAYLOAD.needle().len()..].split(|byte| *byte == b'"').next());
+    // A quotation mark in a string is escaped, so a second opening means that a record is glued on.
+    let is_one_record = || line.trim_ascii_end().ends_with(b"}}") && OPENING.find(&line[1..]).is_none();
+    KINDS.iter().any(|bulk| kind == Some(bulk.as_bytes())) && is_one_record()
+}
 
 fn layout(path: &Path) -> Option<Layout> {
     let name = path.file_name()?.to_str()?;
@@ -83,6 +98,9 @@ struct Codex {
 
 impl Reader for Codex {
     fn read_line(&mut self, line: &[u8], heard: &mut Vec<Heard>) -> usize {
+        if is_bulk(line) {
+            return 0;
+        }
         lines::records(line, |json, _| {
             serde_json::from_str(json).and_then(|line| self.read(line, heard)).unwrap_or(Taken::Invalid)
         })

@@ -1,9 +1,10 @@
 //! The current state of everything but turns and old revisions, small enough to keep in memory.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 
 use crate::advice::Spending;
 use crate::dream::gate::LastDream;
@@ -57,7 +58,8 @@ pub struct Catalog {
     /// By their starts.
     pub pauses: BTreeMap<Timestamp, Pause>,
     pub spending: Option<Spending>,
-    pub seen: HashSet<u64>,
+    /// Shared, since a dream or an export copies the catalog and has no use for these.
+    pub seen: Arc<FxHashSet<u64>>,
     /// The changes that were reversed, with the operation that did it.
     pub undone: HashMap<ChangeId, OpId>,
     session_numbers: HashMap<(String, String), u32>,
@@ -112,7 +114,7 @@ impl Catalog {
             Record::Purged(purged) => drop(self.purged.insert(purged)),
             Record::Pause(pause) => drop(self.pauses.insert(pause.from, pause)),
             Record::Spending(spending) => self.spending = Some(spending),
-            Record::Seen(identities) => self.seen.extend(identities),
+            Record::Seen(identities) => Arc::make_mut(&mut self.seen).extend(identities),
         }
     }
 

@@ -14,6 +14,8 @@ use crate::{Memory, Record, Source, Status};
 pub const MARK: &str = "[purged]";
 /// Less than this of a text's start, before an excerpt's dots, gives nothing away.
 const SHORTEST_START: usize = 6;
+/// A shorter text may lie inside the purged one by chance.
+const SHORTEST_PART: usize = 16;
 /// A Mersenne prime.
 const MODULUS: u64 = (1 << 61) - 1;
 
@@ -127,12 +129,22 @@ impl Eraser {
 
     /// Line breaks stay, so that a file's lines keep their numbers.
     pub fn text(&self, text: &mut String) -> bool {
+        if self.purged.is_empty() {
+            return false;
+        }
         let (bytes, places) = folded(text);
         let mut spans: Vec<_> = self.purged.iter().flat_map(|purged| purged.find(&bytes)).collect();
         if let (Some(plain), Some(cut)) = (&self.plain, bytes.strip_suffix("…".as_bytes())) {
             let start =
                 (SHORTEST_START..plain.len().min(cut.len() + 1)).rev().find(|length| cut.ends_with(&plain[..*length]));
             spans.extend(start.map(|length| cut.len() - length..cut.len()));
+        }
+        // One sentence of a longer text, as a memory, its quote or a summary has it.
+        if spans.is_empty()
+            && bytes.len() >= SHORTEST_PART
+            && self.plain.as_ref().is_some_and(|plain| plain.windows(bytes.len()).any(|part| part == bytes))
+        {
+            spans.push(0..bytes.len());
         }
         if spans.is_empty() {
             return false;
@@ -190,6 +202,7 @@ mod tests {
     #[test]
     fn case_spacing_and_a_cut_do_not_hide_it() {
         assert_eq!(erased("blue falcon 蓝", "a Blue\r\n falcon 蓝色, blue fal…"), "a [purged]\n色, [purged]…");
+        assert_eq!(erased("Never deploy to Acme. They left.", "Never deploy to Acme."), MARK);
         assert_eq!(erased("blue falcon", "blue falcom"), "blue falcom");
     }
 

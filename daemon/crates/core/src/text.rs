@@ -1,6 +1,6 @@
 //! Words and search terms, for English, Chinese and code.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -90,7 +90,7 @@ pub fn stem(word: &str) -> String {
 /// Turns text into search terms. It remembers the words it has met, since stemming is the dear part.
 #[derive(Clone, Default)]
 pub struct Analyzer {
-    known: HashMap<Box<str>, Box<[String]>>,
+    known: FxHashMap<Box<str>, Box<[String]>>,
 }
 
 impl Analyzer {

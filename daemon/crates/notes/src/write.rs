@@ -41,10 +41,6 @@ pub fn is_plain(folder: &Path, path: &Path) -> bool {
     is_inside && path.ancestors().take_while(|above| *above != folder).all(|above| !above.is_symlink())
 }
 
-fn beside(path: &Path, ending: &str) -> PathBuf {
-    path.with_file_name(format!(".{}.memd-{ending}", path.file_name().unwrap_or_default().to_string_lossy()))
-}
-
 /// Says whether the file system can do it.
 fn exchange(a: &Path, b: &Path) -> io::Result<bool> {
     match renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {
@@ -66,6 +62,15 @@ impl Edit {
         self.after.as_ref().map(|text| checksum(text.as_bytes()))
     }
 
+    /// The name belongs to this edit and its reverse. What a crash left of another edit must never be swapped in.
+    fn beside(&self, ending: &str) -> PathBuf {
+        let name = checksum(self.path.file_name().unwrap_or_default().as_encoded_bytes());
+        self.path.with_file_name(format!(
+            ".memd-{:016x}.{ending}",
+            name ^ self.before.unwrap_or(0) ^ self.after_hash().unwrap_or(0)
+        ))
+    }
+
     /// Makes the edit, or finishes it after a crash. False if another program changed the file, whose work then stands.
     pub fn apply(&self, step: Steps) -> io::Result<bool> {
         if !self.settle(step)? {
@@ -75,7 +80,7 @@ impl Edit {
         if found != self.before || found == self.after_hash() {
             return Ok(found == self.after_hash());
         }
-        let swap = beside(&self.path, "swap");
+        let swap = self.beside("swap");
         if let Some(text) = &self.after {
             step("file-draft");
             self.draft(text, &swap)?;
@@ -96,7 +101,7 @@ impl Edit {
 
     /// The name `swap` only ever holds a whole file.
     fn draft(&self, text: &str, swap: &Path) -> io::Result<()> {
-        let draft = beside(&self.path, "draft");
+        let draft = self.beside("draft");
         fs::create_dir_all(draft.with_file_name(""))?;
         let mut file = File::create_new(&draft)?;
         file.write_all(text.as_bytes())?;
@@ -109,7 +114,7 @@ impl Edit {
 
     /// Clears up after a swap. If what came out is another program's edit, it goes back, and this says false.
     fn settle(&self, step: Steps) -> io::Result<bool> {
-        let (swap, _) = (beside(&self.path, "swap"), fs::remove_file(beside(&self.path, "draft")));
+        let (swap, _) = (self.beside("swap"), fs::remove_file(self.beside("draft")));
         let Some(found) = hash_of(&swap)? else { return Ok(true) };
         let is_ours = |hash: Option<u64>| [self.before, self.after_hash()].contains(&hash);
         // A crash may have left one file under both names.
@@ -139,6 +144,20 @@ mod tests {
 
     fn texts(folder: &Path) -> Vec<String> {
         folder.read_dir().unwrap().map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect()
+    }
+
+    #[test]
+    fn what_a_crash_left_of_one_edit_does_not_undo_later_work() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("settings.json");
+        let edit =
+            |after: &str| Edit { path: path.clone(), before: hash_of(&path).unwrap(), after: Some(after.into()) };
+        fs::write(&path, "old").unwrap();
+        let cut_off = edit("first");
+        cut_off.draft("first", &cut_off.beside("swap")).unwrap();
+        fs::write(&path, "agent").unwrap();
+        assert!(edit("agent and second").apply(&mut |_| {}).unwrap());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "agent and second");
     }
 
     #[test]

@@ -41,6 +41,7 @@ pub fn list(data: &Path) -> Vec<Backup> {
 
 pub fn take(store: &Store) -> Result<Backup, StoreError> {
     let (data, at) = (&store.folder.data, Timestamp::now());
+    store.need_room(0.15)?;
     let number = list(data).last().map_or(1, |last| last.number + 1);
     let backup = Backup { path: data.join(format!("backups/{number:05}_{}{ENDING}", at.strftime(TIME))), at, number };
     backup.write(|put| {

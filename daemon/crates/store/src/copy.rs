@@ -67,6 +67,7 @@ impl Writer<'_> {
     ) -> Result<(), StoreError> {
         let (store, old) = (self.store, self.store.label.lock().clone());
         store.folder.sweep(&old)?;
+        store.need_room(0.5)?;
         let mut label =
             Label { format: FORMAT, generation: old.generation + 1, epoch: old.epoch + epochs, ..old.clone() };
         let copy = self.fill(label.generation, added, alter).inspect_err(|_| drop(store.folder.sweep(&old)))?;
@@ -74,9 +75,11 @@ impl Writer<'_> {
         fault::step("copy-label");
         // If this fails it is unknown which label is on the disk, so the old one is put back before any write.
         store.folder.write_label(&label).inspect_err(|_| drop(store.folder.write_label(&old)))?;
-        *store.label.lock() = label.clone();
+
         *store.disk.write() = Some(copy.disk);
         *store.catalog.write() = copy.catalog;
+        // Last, so that whoever sees the new epoch sees nothing of the old.
+        *store.label.lock() = label.clone();
         fault::step("copy-sweep");
         store.folder.sweep(&label)?;
         self.reopen()

@@ -130,6 +130,11 @@ impl Folder {
             .write_all_at([count.to_le_bytes(), checksum(&count.to_le_bytes()).to_le_bytes()].as_flattened(), 0);
     }
 
+    pub fn reset_commits(&self) -> io::Result<()> {
+        self.tally.set_len(0)?;
+        self.tally.sync_all()
+    }
+
     pub fn mark_damaged(&self, generation: u64, cause: &str) -> io::Result<()> {
         fs::create_dir_all(self.database(generation))?;
         replace(&self.database(generation).join(DAMAGED), cause.as_bytes())

@@ -106,12 +106,12 @@ impl<'a> Join<'a> {
         let catalog = self.catalog;
         match record {
             Record::Project(theirs) => {
-                let known = catalog
-                    .projects
-                    .get(&theirs.id)
-                    .or_else(|| project::best_match(catalog.projects.values(), &theirs.evidence));
+                let known = catalog.projects.get(&theirs.id).or_else(|| {
+                    project::best_match(catalog.projects.values(), &theirs.evidence).filter(|_| !self.is_own)
+                });
                 self.projects.insert(theirs.id.clone(), catalog.whole(&known.unwrap_or(&theirs).id));
-                self.records.extend(known.is_none().then_some(Record::Project(theirs)));
+                let is_later = self.is_own && catalog.projects.contains_key(&theirs.id);
+                self.records.extend((known.is_none() || is_later).then_some(Record::Project(theirs)));
             }
             Record::Session(mut theirs) => {
                 theirs.projects = theirs.projects.iter().map(|id| self.project(id)).collect::<Result<_, _>>()?;
@@ -152,7 +152,7 @@ impl<'a> Join<'a> {
                     self.records.push(Record::LastDream(last));
                 }
             }
-            Record::Review(mut review) if !catalog.reviews.contains_key(&review.id) => {
+            Record::Review(mut review) if self.is_own || !catalog.reviews.contains_key(&review.id) => {
                 review.scope = self.scope(&review.scope)?;
                 self.records.push(Record::Review(review));
             }
@@ -164,14 +164,15 @@ impl<'a> Join<'a> {
                 self.records.push(record)
             }
             // An export must never make this daemon write to a file, so its dreams' diffs are only for reading.
-            Record::Rewrite(rewrite) if !catalog.operations.contains_key(&rewrite.operation) => {
+            Record::Rewrite(rewrite) if self.is_own || !catalog.operations.contains_key(&rewrite.operation) => {
                 self.records.push(Record::Rewrite(Rewrite {
                     stage: if self.is_own && rewrite.stage != Stage::Writing { rewrite.stage } else { Stage::Shown },
                     ..rewrite
                 }));
             }
             Record::Purged(ref purged) if !catalog.purged.contains(purged) => self.records.push(record),
-            Record::Pause(ref pause) if !catalog.pauses.contains_key(&pause.from) => self.records.push(record),
+            // Another machine's pause must not drop what was said on this one.
+            Record::Pause(_) if self.is_own || catalog.sessions.is_empty() => self.records.push(record),
             Record::Usage(ref usage) if !catalog.usage.contains_key(&usage.memory) => self.records.push(record),
             Record::Veto(ref veto) if !catalog.vetoes.contains(veto) => self.records.push(record),
             _ => {}
@@ -208,9 +209,10 @@ impl<'a> Join<'a> {
         }
         if memory.revision <= head || self.imported.diverged.contains(&memory.id) {
             return Ok(());
-        } else if memory.revision != head + 1 {
+        } else if memory.revision != head + 1 && !self.is_own {
             return Err("an earlier revision of this memory is missing");
         }
+        memory.revision = head + 1;
         memory.scope = self.scope(&memory.scope)?;
         let quotes = memory.sources.iter_mut().filter_map(|source| match source {
             Source::Turn { quote, .. } => Some(quote),
@@ -227,7 +229,8 @@ impl<'a> Join<'a> {
     }
 
     fn project(&self, theirs: &ProjectId) -> Result<ProjectId, &'static str> {
-        self.projects.get(theirs).cloned().ok_or("no earlier line has its project")
+        let known = self.catalog.projects.contains_key(theirs).then_some(theirs);
+        self.projects.get(theirs).or(known).cloned().ok_or("no earlier line has its project")
     }
 
     fn scope(&self, theirs: &Scope) -> Result<Scope, &'static str> {

@@ -26,17 +26,17 @@ impl Store {
         folder.trim_ballast();
         let there = folder.generations()?;
         let is_new = label.is_none() && there.is_empty() && backup::list(data).is_empty();
+        // A label that names none of the databases that are there is not believed.
+        let label = label.filter(|label| there.is_empty() || there.contains(&label.generation));
         let is_labelled = label.is_some();
         let label = label.unwrap_or_else(|| Label::fresh(there.last().copied().unwrap_or(0)));
         let is_suspect = !is_new && !folder.is_sealed(label.generation);
         let damage = match is_labelled || is_new {
             true => folder.damage(label.generation),
-            false => {
-                Some(if there.is_empty() { "it was missing" } else { "its label is missing or unreadable" }.into())
-            }
+            false => Some(if there.is_empty() { "it was missing" } else { "its label is missing or wrong" }.into()),
         };
         if is_new {
-            folder.count_commits(0);
+            folder.reset_commits()?;
             folder.write_label(&label)?;
         }
         let store = Self {
@@ -50,11 +50,6 @@ impl Store {
         match damage.map_or_else(|| store.start(), |cause| Err(StoreError::Damaged(cause))) {
             Ok(()) => Ok(Opened { store, is_suspect }),
             Err(StoreError::Damaged(cause)) => {
-                // Without a label there is no telling which database was the store.
-                there
-                    .iter()
-                    .filter(|_| !is_labelled)
-                    .try_for_each(|generation| store.folder.mark_damaged(*generation, &cause))?;
                 store.restore(&cause)?;
                 Ok(Opened { store, is_suspect: false })
             }
@@ -63,10 +58,7 @@ impl Store {
     }
 
     fn start(&self) -> Result<(), StoreError> {
-        let (held, counted) = (*self.writer()?.commits, self.folder.commits());
-        if held < counted {
-            return Err(StoreError::Damaged(format!("it holds only {held} of its {counted} commits")));
-        }
+        drop(self.writer()?);
         let label = self.label.lock().clone();
         self.folder.sweep(&label)?;
         if label.format < FORMAT {
@@ -86,11 +78,13 @@ impl Store {
     /// Fills a new database from the newest sound backup, and then with what the damaged one still gives.
     fn restore(&self, cause: &str) -> Result<(), StoreError> {
         self.condemn(cause)?;
-        let damaged = self.label.lock().clone();
-        self.folder.sweep(&damaged)?;
+        // After damage there is no telling for sure which database was the store, so all are kept and read.
+        let there = self.folder.generations()?;
+        there.iter().try_for_each(|generation| self.folder.mark_damaged(*generation, cause))?;
+        self.folder.reset_commits()?;
         *self.disk.write() = None;
-        let salvaged = salvage(&self.folder.database(damaged.generation));
-        let label = Label::fresh(damaged.generation + 1);
+        let salvaged: Vec<_> = there.iter().map(|generation| salvage(&self.folder.database(*generation))).collect();
+        let label = Label::fresh(there.last().map_or(1, |last| last + 1));
         (*self.label.lock(), *self.catalog.write()) = (label.clone(), Catalog::default());
         self.must_reload.store(true, std::sync::atomic::Ordering::SeqCst);
 
@@ -105,21 +99,21 @@ impl Store {
         } else {
             "There was no sound backup, so what was added by hand, and sessions that the agents have deleted,"
         };
-        let readable = salvaged.len();
-        for records in backup.map(|(_, records)| records).into_iter().chain([salvaged]) {
+
+        for records in backup.map(|(_, records)| records).into_iter().chain(salvaged) {
             let mut writer = self.writer()?;
             let plan = import::rescue(&self.catalog(), self, records, writer.now);
             writer.commit(plan)?;
         }
-        let (commits, aside) = (*self.writer()?.commits, self.folder.set_aside(&label));
+        let aside = self.folder.set_aside(&label);
         let account = format!(
-            "On {} the store was found damaged: {cause}. It was set aside in {}, and restored from {source}the {readable} records that could still be read, and the transcripts. {lost} may be missing.\n",
+            "On {} the store was found damaged: {cause}. It was set aside in {}, and restored from {source}what could still be read of it, and the transcripts. {lost} may be missing.\n",
             Timestamp::now().strftime("%Y-%m-%d %H:%M UTC"),
             aside.display(),
         );
         std::fs::create_dir_all(&aside)?;
         replace(&aside.join(ACCOUNT), account.as_bytes())?;
-        self.folder.count_commits(commits);
+
         fault::step("restore-label");
         self.folder.write_label(&label)?;
         Ok(self.folder.sweep(&label)?)
@@ -142,6 +136,7 @@ fn salvage(database: &Path) -> Vec<Record> {
         "c/session",
         "t/",
         "r/",
+        "c/memory",
         "c/operation",
         "c/usage",
         "c/review",

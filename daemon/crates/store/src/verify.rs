@@ -10,7 +10,7 @@ impl Store {
     /// Fails with [`StoreError::Damaged`] on the first fault. Writes go on meanwhile, but no copy may.
     pub fn verify(&self) -> Result<(), StoreError> {
         // A write may land in the middle of a record that is being read.
-        let catalog = self.writer().and_then(|_writer| self.load())?;
+        let catalog = self.writer().and_then(|_writer| self.held_commits().and_then(|_| self.load()))?;
         let damaged = |what: String| Err(StoreError::Damaged(what));
         for (number, session) in (0..).zip(&catalog.sessions) {
             for first in (0..session.turns).step_by(PAGE as usize) {

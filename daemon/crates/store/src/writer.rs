@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
-use memd_core::Plan;
 use memd_core::purge::Eraser;
+use memd_core::{Plan, Record};
 use parking_lot::FairMutexGuard;
 
 use crate::disk::Encoded;
@@ -27,11 +27,27 @@ impl Store {
         let mut commits = self.writer.lock();
         if self.must_reload.load(Ordering::SeqCst) {
             let catalog = self.load()?;
-            *commits = self.with(|disk| disk.commits())?;
+            *commits = self.held_commits()?;
             *self.catalog.write() = catalog;
             self.must_reload.store(false, Ordering::SeqCst);
         }
         Ok(Writer { store: self, now: Timestamp::now(), commits })
+    }
+
+    /// Fails if sled has silently dropped some. No write may follow, or it would hide that.
+    pub(crate) fn held_commits(&self) -> Result<u64, StoreError> {
+        let (held, counted) = (self.with(|disk| disk.commits())?, self.folder.commits());
+        if held < counted {
+            self.must_reload.store(true, Ordering::SeqCst);
+            return Err(StoreError::Damaged(format!("it holds only {held} of its {counted} commits")));
+        }
+        Ok(held)
+    }
+
+    /// Refuses work that would fill the disk, if it needs this share of the database's size.
+    pub(crate) fn need_room(&self, share: f64) -> Result<(), StoreError> {
+        let needed = (self.folder.bytes(self.label.lock().generation) as f64 * share) as u64;
+        if self.folder.free_bytes() < SPARE_BYTES + needed { Err(StoreError::Full) } else { Ok(()) }
     }
 
     /// Whether the disk is too full for a write.
@@ -59,7 +75,11 @@ impl Writer<'_> {
         let store = self.store;
         store.catalog().check(&plan)?;
         // Here, so that no way in can bring purged text back.
-        let eraser = Eraser::of(&store.catalog().purged);
+        let arriving = plan
+            .records
+            .iter()
+            .filter_map(|record| if let Record::Purged(purged) = record { Some(purged) } else { None });
+        let eraser = Eraser::of(store.catalog().purged.iter().chain(arriving));
         let (mut encoded, mut bytes) = (Encoded::default(), 0);
         for record in &mut plan.records {
             eraser.erase(record);
@@ -85,7 +105,7 @@ impl Writer<'_> {
     /// Closes and reopens sled. That frees what a full scan left in its cache, and spares the next start its log.
     pub fn reopen(&self) -> Result<(), StoreError> {
         *self.store.disk.write() = None;
-        self.store.with(|_| Ok(()))?;
+        self.store.held_commits()?;
         self.store.folder.trim_ballast();
         Ok(())
     }
