@@ -6,7 +6,6 @@ mod demo;
 mod dream;
 mod error;
 mod exclude;
-
 mod import;
 mod index;
 mod ingest;

@@ -90,11 +90,11 @@ async fn serve(app: Arc<App>, paths: &Paths) -> anyhow::Result<()> {
     info!("memd {} is listening on {}", env!("CARGO_PKG_VERSION"), paths.socket.display());
 
     tokio::select! {
-           _ = terminate.recv() => {}
-           _ = interrupt.recv() => {}
-           () = app.stopped() => {}
-    ended = &mut server => if !app.is_stopping() { return Ok(ended??) },
-       }
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        () = app.stopped() => {}
+        ended = &mut server => if !app.is_stopping() { return Ok(ended??) },
+    }
     app.stop();
     scheduler.shutdown().await?;
     if !server.is_finished() {

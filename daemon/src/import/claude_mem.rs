@@ -44,7 +44,7 @@ impl Row {
 
 fn rows(database: &Connection, table: &str) -> rusqlite::Result<Vec<Row>> {
     let mut query = database.prepare(&format!("SELECT * FROM {table} ORDER BY rowid"))?;
-    let columns: Vec<String> = query.column_names().into_iter().map(String::from).collect();
+    let columns: Vec<String> = query.column_names().map(String::from).collect();
     let cell = |value: ValueRef| match value {
         ValueRef::Text(text) => String::from_utf8_lossy(text).into_owned(),
         ValueRef::Integer(number) => number.to_string(),

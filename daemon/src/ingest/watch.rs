@@ -70,10 +70,10 @@ pub fn watch(app: &Arc<App>) {
             has_failed = scan(app, places).is_err();
         }
         if may_touch_notes {
-            if let Err(error) = crate::notes::scan(app) {
-                if !std::mem::replace(&mut has_failed, true) {
-                    tracing::error!("the memory folders were not read: {error}");
-                }
+            if let Err(error) = crate::notes::scan(app)
+                && !std::mem::replace(&mut has_failed, true)
+            {
+                tracing::error!("the memory folders were not read: {error}");
             }
             let is_elsewhere =
                 |folder: &PathBuf| !roots.iter().any(|root| folder.starts_with(root)) || folder.is_symlink();

@@ -23,9 +23,9 @@ fn put(app: &App, file: &NoteFile, text: String) -> Result<()> {
     let refuse = |cause: &str| Error::Refused(format!("{} {cause}", file.path));
     let top = Path::new(&file.folder);
     // An imported history may name any path.
-    if !app.notes.folders().contains_key(top)
-        && !(top.ends_with("memory") && app.notes.client.as_ref().is_some_and(|client| top.starts_with(&client.config)))
-    {
+    let is_the_clients =
+        top.ends_with("memory") && app.notes.client.as_ref().is_some_and(|client| top.starts_with(&client.config));
+    if !is_the_clients && !app.notes.folders().contains_key(top) {
         return Err(refuse(
             "is in no memory folder that is in use here; `memctl history FILE --version N` prints its text",
         ));

@@ -106,7 +106,8 @@ fn take_back<'a>(top: &Path, forth: &[Edit], back: &'a [Edit]) -> io::Result<Lef
     let mut left = Vec::new();
     for (forth, back) in forth.iter().zip(back).rev() {
         let is_needed = !left.is_empty() && only_adds(back.after.as_ref(), forth.after.as_ref());
-        if !is_needed && !(is_plain(top, &back.path) && back.apply(&mut fault::step)?) {
+        let is_settled = is_needed || is_plain(top, &back.path) && back.apply(&mut fault::step)?;
+        if !is_settled {
             left.push(back.path.as_path());
         }
     }

@@ -84,7 +84,7 @@ fn chooses_a_tool(sentence: &str) -> Option<bool> {
     let is_bare = found["rest"].trim_matches(['.', '!', ' ']).is_empty();
     let is_a_move =
         ["migrat", "switch", "standard", "adopt", "stick"].iter().any(|verb| found["verb"].starts_with(verb));
-    (is_known && is_bare || is_a_move && is_bare).then_some(is_known)
+    (is_bare && (is_known || is_a_move)).then_some(is_known)
 }
 
 pub fn is_passing(sentence: &str) -> bool {
