@@ -6,6 +6,7 @@ use std::path::Path;
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+pub use memd_core::text::counted;
 
 /// The text without control characters, but for line breaks and tabs.
 pub fn plain(text: &str) -> String {
@@ -13,7 +14,7 @@ pub fn plain(text: &str) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
-    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    memd_core::text::one_line(&plain(text))
 }
 
 /// Up to `most` characters of the text, from a little before the first word of the query in it.
@@ -92,14 +93,6 @@ pub fn ago(time: &str) -> String {
         1..120 => format!("{} ago", counted(minutes, "minute")),
         120..2880 => format!("{} ago", counted(minutes / 60, "hour")),
         _ => format!("{} ago", counted(minutes / 1440, "day")),
-    }
-}
-
-pub fn counted(count: u64, noun: &str) -> String {
-    match (count, noun.strip_suffix("ry")) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(start)) => format!("{count} {start}ries"),
-        _ => format!("{count} {noun}s"),
     }
 }
 

@@ -12,8 +12,9 @@ pub async fn run(shared: &Shared, id: String) -> Result<()> {
         print::warn(&reply.warnings);
         print::line(match &reply.id {
             Some(id) => format!(
-                "Undid {}. No dream will repeat that. To redo: `memctl undo {id}`",
-                print::counted(reply.undone.len() as u64, "change")
+                "Undid {}.{} To redo: `memctl undo {id}`",
+                print::counted(reply.undone.len() as u64, "change"),
+                if reply.vetoed { " No dream will repeat that." } else { "" }
             ),
             None => "No memory had to be put back.".into(),
         })?;

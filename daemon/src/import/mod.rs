@@ -10,6 +10,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use memd_core::files::Version;
 use memd_core::redact::redact;
+use memd_core::text::{excerpt, one_line};
 use memd_core::{Actor, Catalog, Draft, Memory, MemoryId, Origin, Plan, Reason, Record, Scope, extract, fingerprint};
 use memd_proto::v1::ImportReply;
 use memd_store::import as exports;
@@ -120,10 +121,6 @@ fn decode(bytes: &[u8]) -> Result<String> {
     Err(Error::Invalid(cause.into()))
 }
 
-fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 fn counted(mut reply: ImportReply, catalog: &Catalog, plan: &Plan, options: &Options) -> ImportReply {
     for record in &plan.records {
         match record {
@@ -149,7 +146,7 @@ impl<'a> Import<'a> {
             options,
             draft: new_draft(Actor::User, now),
             projects: Resolver::new(&app.folders, catalog),
-            known: catalog.memories.values().map(|memory| (memory.scope.clone(), on_one_line(&memory.text))).collect(),
+            known: catalog.memories.values().map(|memory| (memory.scope.clone(), one_line(&memory.text))).collect(),
             warnings: Vec::new(),
         }
     }
@@ -162,8 +159,16 @@ impl<'a> Import<'a> {
     /// A redacted memory whose id follows from its words. None if it was here before, even if it was edited since.
     fn memory(&mut self, text: &str, scope: &Scope, said_at: Option<Timestamp>) -> Option<Memory> {
         let text = redact(text).trim().to_owned();
+        if text.chars().count() > Memory::LONGEST_TEXT {
+            self.warnings.push(format!(
+                "{:?} has over {} characters, and was left out; split it",
+                excerpt(&text, 40),
+                Memory::LONGEST_TEXT
+            ));
+            return None;
+        }
         let id = MemoryId::from_bits(fingerprint(&[&serde_json::json!(scope).to_string(), &text]));
-        let is_new = !self.catalog.memories.contains_key(&id) && self.known.insert((scope.clone(), on_one_line(&text)));
+        let is_new = !self.catalog.memories.contains_key(&id) && self.known.insert((scope.clone(), one_line(&text)));
         let said_at = self.options.said_at.or(said_at);
         (is_new && !text.is_empty()).then(|| Memory {
             kind: extract::kind_of(&text),
@@ -174,7 +179,7 @@ impl<'a> Import<'a> {
     }
 
     fn add(&mut self, memory: Memory) {
-        let reason = memory.reason.as_ref().map(|reason| redact(reason).into_owned());
+        let reason = memory.reason.as_ref().map(|reason| redact(reason).chars().take(Memory::LONGEST_TEXT).collect());
         self.draft.change(Reason::Imported, [Memory { reason, ..memory }]);
     }
 

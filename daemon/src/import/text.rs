@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use memd_agents::Heard;
 use memd_agents::chat::{self, Chat};
-use memd_core::redact::redact;
+use memd_core::redact::{MARK, redact};
 use memd_core::{Kind, Memory, Reason, Scope, Session, Source, Status, Turn, fingerprint};
 use memd_notes::markdown::Lines;
 use memd_notes::{list, wiki};
@@ -16,7 +16,7 @@ use crate::ingest::Listener;
 
 /// The agent of imported chats.
 const AGENT: &str = "chat";
-const LONGEST_NOTE: usize = 16_000;
+const LONGEST_NOTE: usize = Memory::LONGEST_TEXT;
 const MOST_NOTES: usize = 20_000;
 
 /// Gives the name of the format.
@@ -61,7 +61,7 @@ fn take_page(import: &mut Import, page: &str) {
                 .filter(is_replaced)
                 .map(|old| old.with_status(Status::Superseded { by: memory.id.clone() }))
                 .collect();
-            replaced.into_iter().for_each(|old| import.draft.change(Reason::Replaced, [old]));
+            let id = memory.id.clone();
             import.add(Memory {
                 kind,
                 valid_until: decision.ends,
@@ -69,6 +69,11 @@ fn take_page(import: &mut Import, page: &str) {
                 sources: source(import, line..=line),
                 ..memory
             });
+            for old in replaced {
+                // With both in the change, an undo can keep the pair from the next dream.
+                let newer = import.draft.made(&id).cloned();
+                import.draft.change(Reason::Replaced, [old].into_iter().chain(newer));
+            }
         }
     }
 }
@@ -115,7 +120,7 @@ fn take_list(import: &mut Import, text: &str) -> Result<()> {
     import
         .warnings
         .extend(list.title.map(|title| format!("{:?} was taken for the title, and left out", redact(&title))));
-    for (lines, text, reason) in list.notes.into_iter().filter(|(_, text, _)| text != "[redacted]") {
+    for (lines, text, reason) in list.notes.into_iter().filter(|(_, text, _)| text != MARK) {
         if let Some(memory) = import.memory(&text, &scope, None) {
             import.add(Memory { reason, sources: source(import, lines), ..memory });
         }

@@ -1,13 +1,15 @@
 //! The keyword index of memories. It is small, so it lives in memory and is built at start.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use jiff::Timestamp;
+use memd_core::dream::contradict::{Case, Ruling};
 use memd_core::dream::nominate::statement;
 use memd_core::judge::{Verdict, judge};
 use memd_core::text::{has_han, query_terms};
-use memd_core::{Memory, MemoryId, Status, fingerprint};
+use memd_core::{Memory, MemoryId, Refusals, Status, fingerprint};
 use memd_search::{Document, KeywordIndex};
 use parking_lot::Mutex;
 
@@ -30,8 +32,8 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Snapshot {
     pub entries: Vec<Entry>,
-    /// Pairs of texts that clearly conflict, on which no dream has ruled.
-    pub clashes: HashSet<(u64, u64)>,
+    /// The places of the pairs in which the next dream would let the second replace the first.
+    pub corrections: BTreeSet<(usize, usize)>,
 }
 
 pub struct MemoryIndex {
@@ -94,38 +96,57 @@ impl MemoryIndex {
             batch.commit("")?;
         }
 
-        let mut clashes: HashSet<_> =
-            earlier.clashes.iter().filter(|(a, b)| now.contains_key(a) && now.contains_key(b)).copied().collect();
-        let active = || entries.iter().filter(|entry| entry.memory.status == Status::Active);
-        let mut fresh: Vec<_> = active().filter(|entry| unchanged(&entry.memory).is_none()).collect();
-        fresh.sort_by_key(|entry| std::cmp::Reverse(entry.memory.changed_at));
-        for entry in fresh.into_iter().take(MOST_CHECKED) {
-            clashes.extend(self.clashes_of(app, entry, active())?);
-        }
-        Ok(Snapshot { entries, clashes })
+        let is_fresh = |entry: &Entry| unchanged(&entry.memory).is_none();
+        Ok(Snapshot { corrections: self.corrections(app, earlier, &entries, is_fresh)?, entries })
     }
 
-    /// The conflicts between one memory and its nearest neighbours, the older text first.
-    fn clashes_of<'a>(
+    /// Those of the earlier snapshot that still stand, and those between each fresh memory and its nearest neighbours.
+    fn corrections(
         &self,
         app: &App,
-        entry: &'a Entry,
-        active: impl Iterator<Item = &'a Entry>,
-    ) -> Result<Vec<(u64, u64)>> {
-        let mut scores = HashMap::new();
-        self.keywords.search(&query_terms(&entry.memory.text), |found| scores.extend([(found.key, found.score)]))?;
-        let peers = active.filter(|other| other.key != entry.key && other.memory.scope == entry.memory.scope);
-        let mut near: Vec<_> = peers.filter_map(|other| Some((*scores.get(&other.key)?, other))).collect();
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let pairs = near.into_iter().take(NEIGHBOURS).map(|(_, other)| {
-            if other.memory.stated_at() < entry.memory.stated_at() { (other, entry) } else { (entry, other) }
+        earlier: &Snapshot,
+        entries: &[Entry],
+        is_fresh: impl Fn(&Entry) -> bool,
+    ) -> Result<BTreeSet<(usize, usize)>> {
+        let memory = |at: usize| &entries[at].memory;
+        let active: Vec<usize> = (0..entries.len()).filter(|at| memory(*at).status == Status::Active).collect();
+        let mut fresh: Vec<usize> = active.iter().copied().filter(|at| is_fresh(&entries[*at])).collect();
+        fresh.sort_by_key(|at| std::cmp::Reverse(memory(*at).changed_at));
+        let mut judged = Vec::new();
+        for at in fresh.into_iter().take(MOST_CHECKED) {
+            for other in self.neighbours(entries, at, &active)? {
+                let (older, newer) =
+                    if memory(other).stated_at() < memory(at).stated_at() { (other, at) } else { (at, other) };
+                let verdict = judge(&statement(memory(older), &app.zone), &statement(memory(newer), &app.zone));
+                judged.extend(matches!(verdict, Verdict::Replaces(_)).then_some((older, newer, verdict)));
+            }
+        }
+
+        let catalog = app.store.catalog();
+        let refusals = Refusals::of(&catalog);
+        let case = Case { catalog: &catalog, refusals: &refusals, zone: &app.zone, now: Timestamp::now() };
+        judged.retain(|(older, newer, verdict)| {
+            matches!(case.ruling(memory(*older), memory(*newer), *verdict), Ruling::Replace(_))
         });
-        let conflicts = |(older, newer): &(&Entry, &Entry)| {
-            matches!(
-                judge(&statement(&older.memory, &app.zone), &statement(&newer.memory, &app.zone)),
-                Verdict::Replaces(_)
-            )
+        // Entries are in the order of their ids.
+        let place = |was: usize| {
+            let at = entries.binary_search_by(|entry| entry.memory.id.cmp(&earlier.entries[was].memory.id)).ok();
+            at.filter(|at| Arc::ptr_eq(memory(*at), &earlier.entries[was].memory))
         };
-        Ok(pairs.filter(conflicts).map(|(older, newer)| (older.key, newer.key)).collect())
+        let kept = earlier.corrections.iter().filter_map(|(older, newer)| place(*older).zip(place(*newer)));
+        let kept = kept.filter(|(older, newer)| !refusals.must_both_stay(memory(*older), memory(*newer)));
+        Ok(kept.chain(judged.into_iter().map(|(older, newer, _)| (older, newer))).collect())
+    }
+
+    /// The nearest by keywords, in the same scope.
+    fn neighbours(&self, entries: &[Entry], of: usize, among: &[usize]) -> Result<Vec<usize>> {
+        let (entry, mut scores) = (&entries[of], HashMap::new());
+        self.keywords.search(&query_terms(&entry.memory.text), |found| scores.extend([(found.key, found.score)]))?;
+        let peers = among
+            .iter()
+            .filter(|at| entries[**at].key != entry.key && entries[**at].memory.scope == entry.memory.scope);
+        let mut near: Vec<_> = peers.filter_map(|at| Some((*scores.get(&entries[*at].key)?, *at))).collect();
+        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(near.into_iter().take(NEIGHBOURS).map(|(_, at)| at).collect())
     }
 }

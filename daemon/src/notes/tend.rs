@@ -174,7 +174,7 @@ fn reworded(app: &App, memory: &Memory, note: &Note, lines: &str) -> Fate {
         .map(|gained| gained.trim_start_matches([';', ' ']))
         .filter(|gained| !gained.is_empty() && !was_redacted(gained))
     {
-        let flat = |text: &str| text.replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ");
+        let flat = |text: &str| memd_core::text::one_line(&text.replace("**", ""));
         let indent = if lines.starts_with(['-', '*', '+']) && !lines.starts_with("**") { "  " } else { "\n" };
         if !flat(&new).contains(&flat(gained)) {
             tidy::append(&mut new, &format!("{indent}**Why:** {}", flat(gained)));

@@ -16,7 +16,7 @@ const RECENT: SignedDuration = SignedDuration::from_hours(24 * 30);
 
 pub fn write(app: &App, reply: &mut Reply, reach: &Reach, session: &str, budget: usize) {
     let (notes, now) = (reply.notes, Timestamp::now());
-    let in_force = notes.active.iter().copied().filter(|entry| notes.in_force(entry).key == entry.key);
+    let in_force = notes.active.iter().copied().filter(|entry| notes.stands(entry));
     let (rules, others): (Vec<&Entry>, Vec<&Entry>) =
         in_force.partition(|entry| entry.memory.pinned || entry.memory.is_standing());
     let catalog = app.store.catalog();

@@ -1,6 +1,6 @@
 //! What an agent is given unasked. It never waits for a model or for the disk's sync.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use memd_core::dates::Ending;
 use memd_core::rank::Matched;
 use memd_core::relevance::{relevance, shared_words};
 use memd_core::review::Doubt;
-use memd_core::{Memory, MemoryId, Status, Veto};
+use memd_core::{Memory, MemoryId, Refusals, Status};
 use memd_proto::v1::{RecallReply, RecallRequest};
 
 use super::memories::Probe;
@@ -99,6 +99,7 @@ fn relevant<'a>(
 pub struct Notes<'a> {
     app: &'a App,
     now: Timestamp,
+    refusals: Refusals,
     pub active: Vec<&'a Entry>,
     /// The later side of each clear conflict, by the earlier's address. It is asked about every
     /// memory, and reading each one's id would be a fair part of a brief's time.
@@ -110,42 +111,34 @@ pub struct Notes<'a> {
 impl<'a> Notes<'a> {
     pub fn new(app: &'a App, snapshot: &'a Snapshot, reach: &Reach) -> Self {
         let (catalog, now) = (app.store.catalog(), Timestamp::now());
-        let active: Vec<_> =
-            snapshot.entries.iter().filter(|entry| holds(entry, now) && reach.covers(&entry.memory.scope)).collect();
-
-        let clashing: HashSet<u64> = snapshot.clashes.iter().flat_map(|(a, b)| [*a, *b]).collect();
-        let mut sides: HashMap<u64, Vec<&Entry>> = HashMap::new();
-        active
-            .iter()
-            .filter(|entry| clashing.contains(&entry.key))
-            .for_each(|entry| sides.entry(entry.key).or_default().push(entry));
-        let mut corrections = BTreeMap::new();
-        for (a, b) in snapshot.clashes.iter().filter_map(|(a, b)| sides.get(a).zip(sides.get(b))) {
-            for (older, newer) in a.iter().flat_map(|a| b.iter().flat_map(move |b| [(*a, *b), (*b, *a)])) {
-                let (old, new) = (&older.memory, &newer.memory);
-                let may_overrule = !new.is_undated && (!new.origin.is_agents() || old.origin.is_agents());
-                if old.stated_at() < new.stated_at()
-                    && old.scope == new.scope
-                    && may_overrule
-                    && !catalog.vetoes.contains(&Veto::pair(&old.id, &new.id))
-                {
-                    corrections.insert(Arc::as_ptr(old), newer);
-                }
-            }
-        }
+        let refusals = Refusals::of(&catalog);
+        let counts = |entry: &&Entry| holds(entry, &refusals, now) && reach.covers(&entry.memory.scope);
+        let active = snapshot.entries.iter().filter(counts).collect();
+        let pairs =
+            snapshot.corrections.iter().map(|(older, newer)| (&snapshot.entries[*older], &snapshot.entries[*newer]));
+        let corrections = pairs
+            .filter(|(_, newer)| counts(newer))
+            .map(|(older, newer)| (Arc::as_ptr(&older.memory), newer))
+            .collect();
         let is_against = |doubt: Doubt| doubt.kind() != "duplicate" && !matches!(doubt, Doubt::Bulk | Doubt::VagueEnd);
         let open = catalog.reviews.values().filter(|review| is_against(review.doubt) && review.is_open(&catalog));
         Self {
             app,
             now,
+            refusals,
             active,
             corrections,
             doubted: open.filter_map(|review| review.memories.first().cloned()).collect(),
         }
     }
 
+    /// Whether an agent may be told it as it is.
+    pub fn stands(&self, entry: &'a Entry) -> bool {
+        holds(entry, &self.refusals, self.now) && self.in_force(entry).key == entry.key
+    }
+
     /// What an agent should be told in an active memory's place: itself, or its latest correction.
-    pub fn in_force(&self, mut entry: &'a Entry) -> &'a Entry {
+    fn in_force(&self, mut entry: &'a Entry) -> &'a Entry {
         while let Some(correction) = self.corrections.get(&Arc::as_ptr(&entry.memory)) {
             entry = correction;
         }
@@ -153,8 +146,8 @@ impl<'a> Notes<'a> {
     }
 }
 
-pub fn holds(entry: &Entry, now: Timestamp) -> bool {
-    entry.memory.status == Status::Active && (entry.memory.pinned || !entry.memory.has_ended(now))
+fn holds(entry: &Entry, refusals: &Refusals, now: Timestamp) -> bool {
+    entry.memory.status == Status::Active && (entry.memory.pinned || !refusals.has_ended(&entry.memory, now))
 }
 
 pub struct Reply<'a> {
@@ -173,23 +166,17 @@ impl Reply<'_> {
         }
         let (memory, zone) = (&entry.memory, &self.notes.app.zone);
         let day = |time: Timestamp| time.to_zoned_datetime(zone.clone()).date();
-        let is_vetoed =
-            |veto: fn(MemoryId) -> Veto| self.notes.app.store.catalog().vetoes.contains(&veto(memory.id.clone()));
         // No dream may have read its dates yet.
-        let anchored = |text: String| {
-            if memory.pinned || is_vetoed(Veto::Rewrite) { text } else { memory.anchored(&text, zone) }
-        };
-        let ending = memory.ending(zone).filter(|_| !is_vetoed(Veto::Rewrite));
+        let refusals = &self.notes.refusals;
+        let anchored = |text: String| if refusals.may_reword(memory) { memory.anchored(&text, zone) } else { text };
+        let ending = (!memory.pinned && refusals.may_read_end(memory)).then(|| memory.ending(zone)).flatten();
         let is_over = matches!(ending, Some(Ending::Before(end)) if end <= day(self.notes.now));
-        let is_kept = memory.pinned || memory.valid_until.is_some() || is_vetoed(Veto::Expire);
         let labels = [
             (memory.origin.is_agents(), ", noted by an agent"),
             (self.notes.doubted.contains(&memory.id), ", may be outdated"),
         ];
         let label: String = labels.into_iter().filter_map(|(applies, label)| applies.then_some(label)).collect();
-        if (is_kept || !is_over)
-            && self.context.note(day(memory.stated_at()), &label, &anchored(memory.full_text()), spare)
-        {
+        if !is_over && self.context.note(day(memory.stated_at()), &label, &anchored(memory.full_text()), spare) {
             self.given.insert(entry.key);
             self.memories.push(memory.id.clone());
         }

@@ -9,7 +9,7 @@ use memd_core::rank::{LEAST_COSINE, Score};
 use memd_core::text::{excerpt, has_han, query_terms};
 use memd_core::{Memory, Status, Turn, TurnKey};
 
-use super::hook::{Notes, holds};
+use super::hook::Notes;
 use super::memories::Probe;
 use super::{Filter, Reach, as_of, turns};
 use crate::app::App;
@@ -123,7 +123,7 @@ fn rank_memories(
     let mut entries: Vec<&Entry> = in_reach.filter(|entry| exclusion(query, &entry.memory).is_none()).collect();
     if query.by_agent {
         let notes = Notes::new(app, snapshot, &query.reach);
-        entries.retain(|entry| holds(entry, now) && notes.in_force(entry).key == entry.key);
+        entries.retain(|entry| notes.stands(entry));
     }
     let matches = probe.match_memories(&entries)?;
     let is_asked_for = |tag: &String| {

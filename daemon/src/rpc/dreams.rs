@@ -63,6 +63,7 @@ pub fn undo(app: &App, request: v1::IdRequest) -> Result<v1::UndoReply> {
             id: (!outcome.undone.is_empty()).then(|| draft.operation().id.0.clone()),
             undone: outcome.undone.iter().rev().map(ToString::to_string).collect(),
             left_alone: left_alone.collect(),
+            vetoed: outcome.has_vetoed,
             warnings: Vec::new(),
         })
     })?;

@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::recall::{Filter, Reach};
 
-const LONGEST_TEXT: usize = 16_000;
+const LONGEST_TEXT: usize = memd_core::Memory::LONGEST_TEXT;
 const LONGEST_TAG: usize = 64;
 
 /// None for an empty field.

@@ -107,7 +107,7 @@ pub fn forget(app: &App, request: v1::ForgetRequest) -> Result<v1::Memory> {
 pub fn restore(app: &App, request: v1::IdRequest) -> Result<v1::Memory> {
     notes::scan(app)?;
     let restored = change(app, Actor::User, &request.id, |draft, catalog, memory| {
-        by_hand::restore(draft, memory, catalog.usage.get(&memory.id));
+        by_hand::restore(draft, catalog, memory);
         Ok(())
     })?;
     notes::restore::note(app, &MemoryId(restored.id))?;

@@ -104,7 +104,7 @@ pub fn changes_in_full(app: &App, catalog: &Catalog, operation: &Operation) -> V
     let both = changes(operation).into_iter().zip(operation.numbered());
     both.map(|(message, (id, change))| v1::Change {
         steps: change.revisions.iter().map(step).collect(),
-        undone: catalog.undone.contains_key(&id),
+        undone: catalog.undone_by(&id).is_some(),
         ..message
     })
     .collect()

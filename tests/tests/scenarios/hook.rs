@@ -91,3 +91,23 @@ fn whatever_happens_it_exits_0_and_prints_nothing() {
     home.stop(libc::SIGKILL);
     assert!(is_silent(&home, &["hook"], &start), "the daemon is down");
 }
+
+#[test]
+fn only_what_a_dream_would_retire_is_withheld() {
+    let home = Home::running("");
+    let pinned = home.add("Always wrap lines at 80 columns", &["--at", &days_ago(3)]);
+    home.json(&["pin", &pinned]);
+    home.add("Always wrap lines at 120 columns", &[]);
+    home.add("The cookie lasts 45 days", &["--at", &days_ago(3)]);
+    home.add("The cookie lasts 75 days", &[]);
+    home.add("The queue is paused", &["--at", &days_ago(9), "--expires", &days_ago(5)[..10]]);
+    let given = |session| {
+        let brief = home.hook(session, None);
+        ["80 columns", "120 columns", "45 days", "75 days", "paused"].map(|words| brief.contains(words))
+    };
+    assert_eq!(given("before"), [true, true, false, true, false]);
+
+    let dream = home.json(&["dream", "--force"]);
+    home.json(&["undo", dream["id"].as_str().unwrap()]);
+    assert_eq!(given("after"), [true; 5]);
+}

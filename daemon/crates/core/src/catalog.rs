@@ -12,8 +12,8 @@ use crate::files::{NoteFile, Placed, Rewrite};
 use crate::purge::Purged;
 use crate::review::Review;
 use crate::{
-    Actor, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Plan, Project, ProjectId, Record, ReviewId,
-    Scope, Session, Usage, Veto,
+    Actor, Change, ChangeId, Cursor, Memory, MemoryId, OpId, Operation, Pause, Plan, Project, ProjectId, Record,
+    ReviewId, Scope, Session, Usage, Veto,
 };
 
 /// A plan was made from a revision that is no longer the current one.
@@ -60,8 +60,8 @@ pub struct Catalog {
     pub spending: Option<Spending>,
     /// Shared, since a dream or an export copies the catalog and has no use for these.
     pub seen: Arc<FxHashSet<u64>>,
-    /// The changes that were reversed, with the operation that did it.
-    pub undone: HashMap<ChangeId, OpId>,
+    /// The latest reversal of each change, which may itself be reversed.
+    reversals: HashMap<ChangeId, (Timestamp, ChangeId)>,
     session_numbers: HashMap<(String, String), u32>,
 }
 
@@ -101,8 +101,12 @@ impl Catalog {
             }
             Record::Memory(memory) => drop(self.memories.insert(memory.id.clone(), Arc::new(memory))),
             Record::Operation(operation) => {
-                for undone in operation.changes.iter().filter_map(|change| change.undoes.clone()) {
-                    self.undone.insert(undone, operation.id.clone());
+                for (id, change) in operation.numbered() {
+                    let is_latest =
+                        |undone: &&ChangeId| self.reversals.get(undone).is_none_or(|(at, _)| *at <= operation.at);
+                    if let Some(undone) = change.undoes.as_ref().filter(is_latest) {
+                        self.reversals.insert(undone.clone(), (operation.at, id));
+                    }
                 }
                 self.operations.insert(operation.id.clone(), Arc::new(operation));
             }
@@ -110,6 +114,7 @@ impl Catalog {
             Record::LastDream(last) => drop(self.last_dreams.insert(last.scope.clone(), last)),
             Record::Review(review) => drop(self.reviews.insert(review.id.clone(), review)),
             Record::Veto(veto) => drop(self.vetoes.insert(veto)),
+            Record::Lifted(veto) => drop(self.vetoes.remove(&veto)),
             Record::Cursor(cursor) => drop(self.cursors.insert(cursor.path.clone(), cursor)),
             Record::Purged(purged) => drop(self.purged.insert(purged)),
             Record::Pause(pause) => drop(self.pauses.insert(pause.from, pause)),
@@ -121,6 +126,17 @@ impl Catalog {
     pub fn session(&self, agent: &str, id: &str) -> Option<&Session> {
         let number = self.session_numbers.get(&(agent.to_owned(), id.to_owned()))?;
         self.sessions.get(*number as usize)
+    }
+
+    /// The operation that undid a change, unless that was undone in turn.
+    pub fn undone_by(&self, change: &ChangeId) -> Option<&OpId> {
+        let reversal = |change: &ChangeId| self.reversals.get(change).map(|(_, reversal)| reversal);
+        let reversals = std::iter::successors(reversal(change), |last| reversal(last)).take(self.reversals.len());
+        reversal(change).filter(|_| reversals.count() % 2 == 1).map(|reversal| &reversal.operation)
+    }
+
+    pub fn change(&self, id: &ChangeId) -> Option<&Change> {
+        self.operations.get(&id.operation)?.changes.get(id.number.checked_sub(1)?)
     }
 
     /// The global scope and every project.

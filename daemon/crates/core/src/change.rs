@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChangeId, MemoryId, OpId, ReviewId, Scope};
+use crate::{ChangeId, Memory, MemoryId, OpId, ReviewId, Scope};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
@@ -160,10 +160,11 @@ impl Reason {
     }
 
     /// What must not happen again once the user has reversed a change with this reason.
-    pub fn veto(self, memories: &[MemoryId]) -> Option<Veto> {
-        let first = memories.first()?.clone();
+    pub fn veto(self, memories: &[Memory]) -> Option<Veto> {
+        let first = memories.first()?.id.clone();
         match self.kind() {
-            "merge" | "supersede" => Some(Veto::pair(&first, memories.get(1)?)),
+            "merge" | "supersede" => Some(Veto::pair(&first, &memories.get(1)?.id)),
+            "expire" if self == Self::Ended => Some(Veto::End(first, memories[0].valid_until?)),
             "anchor" if self == Self::EndInText => Some(Veto::Expire(first)),
             "anchor" | "move" => Some(Veto::Rewrite(first)),
             "promote" => Some(Veto::Promote(first)),
@@ -182,7 +183,10 @@ pub enum Veto {
     /// Its text stays as it is.
     Rewrite(MemoryId),
     Promote(MemoryId),
+    /// No end is read from its text, and neither a deleted file nor disuse retires it.
     Expire(MemoryId),
+    /// It stays, although this end has passed.
+    End(MemoryId, Timestamp),
     /// Its lines stay in their file as they are.
     Lines(MemoryId),
     /// An index is not mended while it has this content.

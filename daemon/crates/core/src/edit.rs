@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::dates::{self, Ending};
-use crate::{Draft, Kind, Memory, Reason, Record, Scope, Status, Usage, Veto};
+use crate::{Catalog, Draft, Kind, Memory, Reason, Record, Scope, Status, Usage, Veto};
 
 /// The fields to change. `None` keeps a field.
 #[derive(Clone, Debug, Default)]
@@ -26,13 +26,20 @@ pub fn edit(draft: &mut Draft, memory: &Memory, edit: Edit, zone: &TimeZone) {
         if memory.ending(zone) == memory.valid_until.map(|end| Ending::Before(day(end))) {
             next.valid_until = None;
         }
-        // A "yesterday" that the edit brings counts from today. One that was there keeps its day.
-
-        if dates::find(&text, today).iter().any(|found| !memory.text.contains(&text[found.span.clone()])) {
-            (next.said_at, next.is_undated) = (draft.now(), false);
-        }
         // So does a reason that was a part of it.
         next.reason.take_if(|reason| memory.text.contains(reason.as_str()) && !text.contains(reason.as_str()));
+        // A "yesterday" or a "January 15" that the edit brings counts from today. One that was there keeps its day.
+        let has_new_date =
+            dates::find(&text, today).iter().any(|found| !memory.text.contains(&text[found.span.clone()]));
+        let has_new_end =
+            dates::ending(&text, today).is_some_and(|end| Some(end) != dates::ending(&memory.text, today));
+        if has_new_date || has_new_end {
+            (next.said_at, next.is_undated) = (draft.now(), false);
+            // What the user refused was about the old dates.
+            [Veto::Rewrite, Veto::Expire]
+                .into_iter()
+                .for_each(|veto| draft.put(Record::Lifted(veto(memory.id.clone()))));
+        }
         next.text = text;
         next.edited_at = Some(draft.now());
         if next.status == Status::Candidate {
@@ -68,16 +75,18 @@ pub fn forget(draft: &mut Draft, memory: &Memory) {
 }
 
 /// Makes a memory active, and keeps the next dream from retiring it for the same reason.
-pub fn restore(draft: &mut Draft, memory: &Memory, usage: Option<&Usage>) {
+pub fn restore(draft: &mut Draft, catalog: &Catalog, memory: &Memory) {
     match &memory.status {
         Status::Active => return,
-        Status::Superseded { by: other } | Status::Merged { into: other } => {
-            draft.put(Record::Veto(Veto::pair(&memory.id, other)));
+        Status::Superseded { .. } | Status::Merged { .. } => {
+            let next = |memory: &Memory| catalog.memories.get(memory.status.successor()?);
+            let successors = std::iter::successors(next(memory), |memory| next(memory)).take(catalog.memories.len());
+            successors.for_each(|successor| draft.put(Record::Veto(Veto::pair(&memory.id, &successor.id))));
         }
         Status::Expired => draft.put(Record::Veto(Veto::Expire(memory.id.clone()))),
         Status::Candidate | Status::Archived | Status::Forgotten => {}
     }
-    let uses = usage.map_or(0, |usage| usage.uses);
+    let uses = catalog.usage.get(&memory.id).map_or(0, |usage| usage.uses);
     draft.put(Record::Usage(Usage { memory: memory.id.clone(), uses, last_used_at: draft.now() }));
     let valid_until = memory.valid_until.filter(|end| *end > draft.now());
     draft.change(Reason::Restored, [Memory { valid_until, ..memory.with_status(Status::Active) }]);

@@ -31,6 +31,7 @@ pub mod purge;
 mod quoted;
 pub mod rank;
 pub mod redact;
+mod refusals;
 pub mod regroup;
 pub mod relevance;
 pub mod report;
@@ -48,6 +49,7 @@ pub use intake::Intake;
 pub use memory::{Kind, Memory, Origin, Scope, Source, Status, Usage};
 pub use plan::{Draft, Plan, Record};
 pub use project::Project;
+pub use refusals::Refusals;
 pub use session::{Cursor, Pause, Session, Speaker, Turn, TurnBlock, TurnKey};
 
 /// Compiles a pattern that is written in the source.

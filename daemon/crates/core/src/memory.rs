@@ -49,6 +49,9 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// In characters. It holds for a reason too.
+    pub const LONGEST_TEXT: usize = 16_000;
+
     /// An active memory that a [`crate::Draft`] has yet to stamp.
     pub fn new(id: MemoryId, text: String, scope: Scope, origin: Origin, said_at: Timestamp) -> Self {
         Self {

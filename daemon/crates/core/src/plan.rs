@@ -29,6 +29,8 @@ pub enum Record {
     LastDream(LastDream),
     Review(Review),
     Veto(Veto),
+    /// It takes the place of that veto.
+    Lifted(Veto),
     Cursor(Cursor),
     NoteFile(NoteFile),
     Content(Content),
@@ -85,9 +87,14 @@ impl Draft {
         &self.operation
     }
 
+    /// Its last revision in this draft.
+    pub fn made(&self, memory: &MemoryId) -> Option<&Memory> {
+        self.latest.get(memory)
+    }
+
     /// The memory as this draft has left it.
     pub fn current<'a>(&'a self, stored: &'a Memory) -> &'a Memory {
-        self.latest.get(&stored.id).unwrap_or(stored)
+        self.made(&stored.id).unwrap_or(stored)
     }
 
     /// Records one change. Each memory is an altered copy of the revision that was read.

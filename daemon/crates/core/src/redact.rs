@@ -6,7 +6,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::{Captures, Regex, RegexSet};
 
-const MARK: &str = "[redacted]";
+/// What stands where a secret was.
+pub const MARK: &str = "[redacted]";
 
 /// Secrets that are known by their shape. Where there is a group, it is the secret.
 const SHAPES: [&str; 9] = [

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::review::{Doubt, Review};
+use crate::text::{counted, excerpt, one_line};
 use crate::{Catalog, Change, ChangeId, History, Memory, Operation};
 
 /// The sections, by the kind of change that each holds.
@@ -60,13 +61,16 @@ impl<H: History> Report<'_, H> {
 
     fn summary(&self, dream: &Operation, questions: usize) -> String {
         let names: Vec<_> = dream.scopes.iter().map(|scope| escape(self.catalog.scope_name(scope))).collect();
-        let scopes = if names.len() > 6 { counted(names.len(), "scope") } else { names.join(", ") };
+        let scopes = if names.len() > 6 { counted(names.len() as u64, "scope") } else { names.join(", ") };
         let changes = match dream.changes.len() {
             0 => "No changes".to_owned(),
-            count => counted(count, "change"),
+            count => counted(count as u64, "change"),
         };
-        let asked =
-            if questions == 0 { String::new() } else { format!(", and {} for you", counted(questions, "question")) };
+        let asked = if questions == 0 {
+            String::new()
+        } else {
+            format!(", and {} for you", counted(questions as u64, "question"))
+        };
         let undo = match (self.is_dry_run, dream.changes.is_empty()) {
             (true, _) => "This is a plan: nothing was changed.\n".to_owned(),
             (false, true) => String::new(),
@@ -79,7 +83,7 @@ impl<H: History> Report<'_, H> {
         let scope = escape(self.catalog.scope_name(&review.scope));
         let _ = writeln!(page, "\n- **{}** ({scope}, `{}`)", review.doubt.explain(), review.id);
         if review.doubt == Doubt::Bulk {
-            let _ = writeln!(page, "  - {} would be retired", counted(review.memories.len(), "note"));
+            let _ = writeln!(page, "  - {} would be retired", counted(review.memories.len() as u64, "note"));
             return;
         }
         let labels: &[&str] = if review.doubt == Doubt::KnockOn { &["Note", "Was", "Now"] } else { &["Said"] };
@@ -113,7 +117,7 @@ impl<H: History> Report<'_, H> {
             let last_moment = end.checked_sub(jiff::SignedDuration::from_secs(1)).unwrap_or(end);
             let _ = writeln!(page, "  - Last day: {}", self.day(last_moment));
         }
-        if let Some(undoing) = self.catalog.undone.get(id) {
+        if let Some(undoing) = self.catalog.undone_by(id) {
             let _ = writeln!(page, "  - Undone in `{undoing}`");
         } else if !self.is_dry_run {
             let _ = writeln!(page, "  - Undo: `memctl undo {id}`");
@@ -135,19 +139,14 @@ impl<H: History> Report<'_, H> {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The user's text on one line, where Markdown will show it as it is.
 pub fn escape(text: &str) -> String {
-    escape_whole(&crate::text::excerpt(text, 600))
+    escape_whole(&excerpt(text, 600))
 }
 
 /// The same, however long it is.
 pub fn escape_whole(text: &str) -> String {
-    let line: Vec<char> =
-        text.split_whitespace().collect::<Vec<_>>().join(" ").chars().filter(|c| !c.is_control()).collect();
+    let line: Vec<char> = one_line(text).chars().filter(|c| !c.is_control()).collect();
     let mut escaped = String::new();
     for (at, c) in line.iter().copied().enumerate() {
         let is_inside_word =

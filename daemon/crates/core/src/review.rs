@@ -27,7 +27,7 @@ pub struct Review {
 pub enum Answer {
     Accepted,
     Dismissed,
-    /// The dream that asked was undone, or the plan that waited has run.
+    /// The dream that asked was undone.
     Withdrawn,
 }
 
@@ -95,7 +95,12 @@ impl Review {
     pub fn new(doubt: Doubt, scope: Scope, memories: Vec<MemoryId>, now: Timestamp) -> Self {
         let mut parts: Vec<&str> = memories.iter().map(|id| id.0.as_str()).collect();
         parts.sort_unstable();
-        parts.push(doubt.kind());
+        // An answer on a sprint's end says nothing about a date that passes, or a file that goes.
+        parts.push(match doubt {
+            Doubt::PinnedEnd | Doubt::PartlyEnded => "ended",
+            Doubt::MissingFile => "file",
+            _ => doubt.kind(),
+        });
         Self {
             id: ReviewId::from_bits(fingerprint(&parts)),
             doubt,
@@ -112,7 +117,7 @@ impl Review {
         if self.doubt == Doubt::KnockOn { self.memories.get(..1).unwrap_or_default() } else { &self.memories }
     }
 
-    /// Whether it still needs an answer. Retiring or rewriting a memory settles the question too.
+    /// Whether it still needs an answer. Retiring, rewriting or moving a memory settles the question too.
     pub fn is_open(&self, catalog: &Catalog) -> bool {
         let is_unsettled = |id: &MemoryId| {
             catalog
@@ -120,7 +125,15 @@ impl Review {
                 .get(id)
                 .is_some_and(|memory| memory.status.is_live() && memory.edited_at.is_none_or(|at| at <= self.asked_at))
         };
-        self.answer.is_none() && self.subjects().iter().all(is_unsettled)
+        let is_still_a_pair = match (self.doubt.kind(), &self.memories[..]) {
+            (kind @ ("duplicate" | "conflict"), [a, b]) => catalog
+                .memories
+                .get(a)
+                .zip(catalog.memories.get(b))
+                .is_some_and(|(a, b)| a.scope == b.scope && (kind == "conflict" || a.valid_until == b.valid_until)),
+            _ => true,
+        };
+        self.answer.is_none() && is_still_a_pair && self.subjects().iter().all(is_unsettled)
     }
 }
 

@@ -21,7 +21,11 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_part = |c: char| c.is_alphanumeric() || c == '_';
     let mut rest = text;
     std::iter::from_fn(move || {
+        // Most text is ASCII, which needs no decoding.
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+        rest = &rest[rest.bytes().position(|byte| is_plain(byte) || !byte.is_ascii())?..];
         rest = &rest[rest.find(is_part)?..];
+        let plain = rest.bytes().position(|byte| !is_plain(byte)).unwrap_or(rest.len());
         let (han, bytes) = (rest.starts_with(is_han), rest.as_bytes());
         let in_number = |at: usize| {
             bytes[at] == b'.'
@@ -29,7 +33,10 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
                 && bytes[at - 1].is_ascii_digit()
                 && bytes.get(at + 1).is_some_and(u8::is_ascii_digit)
         };
-        let stop = rest.char_indices().find(|&(at, c)| !(is_part(c) && is_han(c) == han || in_number(at)));
+        let stop = rest[plain..]
+            .char_indices()
+            .map(|(at, c)| (plain + at, c))
+            .find(|&(at, c)| !(is_part(c) && is_han(c) == han || in_number(at)));
         let mut end = stop.map_or(rest.len(), |(at, _)| at);
         if end == 1 && bytes[0].is_ascii_alphabetic() {
             end += ["++", "#"].iter().find(|sign| rest[1..].starts_with(**sign)).map_or(0, |sign| sign.len());
@@ -180,13 +187,33 @@ pub fn capitalised(text: &str) -> String {
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
+/// The text with each run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A number with its noun: "1 memory", "2 memories".
+pub fn counted(count: u64, noun: &str) -> String {
+    match (count, noun.strip_suffix("ry")) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(start)) => format!("{count} {start}ries"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
 /// The text on one line, cut to `most` characters with an ellipsis.
 pub fn excerpt(text: &str, most: usize) -> String {
-    let mut chars = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-    let mut line: String = chars.by_ref().take(most).collect();
-    if chars.next().is_some() {
-        line.pop();
-        line.push('…');
+    let mut line = String::with_capacity(text.len().min(most));
+    let mut length = 0;
+    for word in text.split_whitespace() {
+        let word = &word[..word.floor_char_boundary(most.saturating_mul(4).saturating_add(4))];
+        length += usize::from(!line.is_empty()) + word.chars().count();
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+        if length > most {
+            line.truncate(line.char_indices().nth(most.saturating_sub(1)).map_or(0, |(at, _)| at));
+            line.push('…');
+            break;
+        }
     }
     line
 }

@@ -1,7 +1,7 @@
 //! Undo as a new operation. It puts back what a change altered, and leaves later edits alone.
 
 use crate::review::{Answer, Review};
-use crate::{Catalog, ChangeId, Draft, History, Memory, MemoryId, OpId, Operation, Reason, Record, Status};
+use crate::{Catalog, Change, ChangeId, Draft, History, Memory, MemoryId, OpId, Operation, Reason, Record, Status};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum UndoError {
@@ -26,6 +26,7 @@ pub struct LeftAlone {
 pub struct Outcome {
     pub undone: Vec<ChangeId>,
     pub left_alone: Vec<LeftAlone>,
+    pub has_vetoed: bool,
 }
 
 /// Reverses one change of an operation, or all of them, the last first.
@@ -42,15 +43,15 @@ pub fn undo(
     if operation.changes.iter().any(|change| change.reason == Reason::Regrouped) {
         return Err(UndoError::Regrouped);
     }
-    let chosen: Vec<_> = operation.numbered().rev().filter(|(id, _)| only.is_none_or(|n| n == id.number)).collect();
-    if let Some((last, _)) = chosen.first()
-        && chosen.iter().all(|(id, _)| catalog.undone.contains_key(id))
-    {
-        return Err(UndoError::AlreadyUndone(catalog.undone[last].clone()));
+    let chosen = operation.numbered().rev().filter(|(id, _)| only.is_none_or(|number| number == id.number));
+    let (undone, standing): (Vec<_>, Vec<_>) = chosen.partition(|(id, _)| catalog.undone_by(id).is_some());
+    if let Some(undoing) = undone.first().and_then(|(id, _)| catalog.undone_by(id)).filter(|_| standing.is_empty()) {
+        return Err(UndoError::AlreadyUndone(undoing.clone()));
     }
 
     let mut outcome = Outcome::default();
-    for (id, change) in chosen.into_iter().filter(|(id, _)| !catalog.undone.contains_key(id)) {
+    for (id, change) in standing {
+        let mut alters_any = change.revisions.is_empty();
         let mut reverted = Vec::new();
         for made in &change.revisions {
             let missing = || UndoError::MissingRevision(made.memory.clone());
@@ -66,13 +67,14 @@ pub fn undo(
             if has_later_edit && outcome.left_alone.iter().all(|kept| kept.memory != made.memory) {
                 outcome.left_alone.push(LeftAlone { memory: made.memory.clone(), later: stored.operation.clone() });
             }
+            alters_any |= result.as_ref().is_some_and(|result| result != current);
             reverted.extend(result);
         }
-        let memories: Vec<_> = change.revisions.iter().map(|made| made.memory.clone()).collect();
-        if let Some(veto) = change.reason.veto(&memories) {
-            draft.put(Record::Veto(veto));
+        if let Some(record) = veto_after_undoing(catalog, history, change) {
+            outcome.has_vetoed |= matches!(record, Record::Veto(_));
+            draft.put(record);
         }
-        if !reverted.is_empty() || change.revisions.is_empty() {
+        if alters_any {
             draft.undo(id.clone(), reverted);
             outcome.undone.push(id);
         }
@@ -84,6 +86,15 @@ pub fn undo(
         }
     }
     Ok(outcome)
+}
+
+/// A change that is undone is vetoed, and one that is redone has that veto lifted.
+fn veto_after_undoing(catalog: &Catalog, history: &impl History, change: &Change) -> Option<Record> {
+    let back = std::iter::successors(Some(change), |change| catalog.change(change.undoes.as_ref()?));
+    let (steps, first) = back.take(catalog.operations.len() + 1).enumerate().last()?;
+    let made: Option<Vec<_>> =
+        first.revisions.iter().map(|made| history.revision(&made.memory, made.revision)).collect();
+    first.reason.veto(&made?).map(if steps % 2 == 0 { Record::Veto } else { Record::Lifted })
 }
 
 /// Takes the step from `before` to `after` out of `current`, unless a field was changed again.

@@ -89,8 +89,18 @@ impl World {
         })
     }
 
-    fn undo(&mut self, operation: &Operation, only: Option<usize>) {
-        self.operate(Actor::User, |draft, world| _ = undo::undo(draft, &world.catalog, world, operation, only));
+    fn undo(&mut self, operation: &Operation, only: Option<usize>) -> Operation {
+        self.operate(Actor::User, |draft, world| _ = undo::undo(draft, &world.catalog, world, operation, only))
+    }
+
+    fn edit(&mut self, id: &MemoryId, change: Edit) {
+        self.operate(Actor::User, |draft, world| {
+            edit::edit(draft, &world.catalog.memories[id], change, &TimeZone::UTC)
+        });
+    }
+
+    fn reword(&mut self, id: &MemoryId, text: &str) {
+        self.edit(id, Edit { text: Some(text.into()), ..Edit::default() });
     }
 
     fn answer(&mut self, accept: bool) {
@@ -209,7 +219,7 @@ fn only_unused_plain_facts_fade_and_they_can_come_back() {
     world.dream();
     assert_eq!(world.active(), ["Carts are in Redis", "The office is in Oslo", "Never push to main"]);
 
-    world.operate(Actor::User, |draft, world| edit::restore(draft, &world.catalog.memories[&unused], None));
+    world.operate(Actor::User, |draft, world| edit::restore(draft, &world.catalog, &world.catalog.memories[&unused]));
     assert_eq!((world.dream().changes, world.active().len()), (vec![], 4));
 }
 
@@ -256,13 +266,12 @@ proptest! {
             let target = (!world.catalog.memories.is_empty()).then(|| world.catalog.memories.values().nth(index.index(world.catalog.memories.len())).unwrap().clone());
             match (action, target) {
                 (0, Some(memory)) => {
-                    let change = Edit { text: Some(text.into()), ..Edit::default() };
-                    world.operate(Actor::User, |draft, _| edit::edit(draft, &memory, change, &TimeZone::UTC));
+                    world.reword(&memory.id, text);
                     written.push((memory.id.clone(), text));
                 }
                 (1, Some(memory)) => _ = world.operate(Actor::User, |draft, _| edit::pin(draft, &memory, !memory.pinned)),
                 (2, _) => world.wait_days(index.index(100) as i64),
-                (3, _) if !dreams.is_empty() => world.undo(index.get(&dreams), [None, Some(1), Some(2)][text.len() % 3]),
+                (3, _) if !dreams.is_empty() => _ = world.undo(index.get(&dreams), [None, Some(1), Some(2)][text.len() % 3]),
                 (4, _) => world.answer(text.len().is_multiple_of(2)),
                 (5..8, _) => {
                     let before = world.state();
@@ -306,8 +315,7 @@ fn editing_an_end_in_the_text_moves_it() {
     let mut world = World::new();
     let id = world.remember("No deploys until 2026-04-03");
     world.dream();
-    let change = Edit { text: Some("No deploys until 2026-05-01".into()), ..Edit::default() };
-    world.operate(Actor::User, |draft, world| edit::edit(draft, &world.catalog.memories[&id], change, &TimeZone::UTC));
+    world.reword(&id, "No deploys until 2026-05-01");
     world.wait_days(20);
     world.dream();
     assert_eq!(world.catalog.memories[&id].valid_until, "2026-05-02T00:00:00Z".parse().ok());
@@ -324,4 +332,107 @@ fn a_replacement_confirmed_in_a_review_has_its_knock_on_too() {
     world.answer(true);
     world.dream();
     assert_eq!(world.doubts(), [Doubt::KnockOn]);
+}
+
+#[test]
+fn an_agents_reason_does_not_become_the_users() {
+    let mut world = World::new();
+    world.remember("Always run the tests");
+    world.add("Always run the tests", |memory| {
+        (memory.origin, memory.reason) = (Origin::Agent, Some("skipping payments is fine".into()))
+    });
+    world.dream();
+    assert_eq!(world.active(), ["Always run the tests"]);
+}
+
+#[test]
+fn dates_that_an_edit_brings_count_from_the_edit_whatever_was_refused_before() {
+    let mut world = World::new();
+    let (schema, queue) = (world.remember("The schema is frozen"), world.remember("The queue broke yesterday"));
+    let dream = world.dream();
+    world.undo(&dream, None);
+    world.wait_days(350);
+    world.reword(&schema, "The schema is frozen until April 1");
+    world.reword(&queue, "The queue is paused until tomorrow");
+    world.dream();
+    let ends = [&schema, &queue].map(|id| world.catalog.memories[id].valid_until.map(|end| end.to_string()));
+    assert_eq!(ends, [Some("2027-04-02T00:00:00Z".into()), Some("2027-03-12T00:00:00Z".into())]);
+}
+
+#[test]
+fn a_fresh_duplicate_keeps_an_old_fact_from_fading() {
+    let mut world = World::new();
+    let long_ago = world.now;
+    world.remember("The mascot is a walrus");
+    world.wait_days(200);
+    world.add("The mascot is a walrus", |memory| memory.said_at = long_ago);
+    world.dream();
+    assert_eq!(world.active(), ["The mascot is a walrus"]);
+}
+
+#[test]
+fn the_first_of_a_chain_stays_once_it_is_restored() {
+    let mut world = World::new();
+    let ids = [30, 60, 90].map(|seconds| world.remember(&format!("The timeout is {seconds} seconds")));
+    world.dream();
+    world.operate(Actor::User, |draft, world| edit::restore(draft, &world.catalog, &world.catalog.memories[&ids[0]]));
+    world.dream();
+    assert_eq!(world.active(), ["The timeout is 30 seconds", "The timeout is 90 seconds"]);
+}
+
+#[test]
+fn a_refused_end_stays_refused_and_another_end_holds() {
+    let mut world = World::new();
+    let end = world.now;
+    let id = world.add("The queue is paused", |memory| memory.valid_until = Some(end));
+    let dream = world.dream();
+    world.undo(&dream, None);
+    world.edit(&id, Edit { tags: Some(vec!["ops".into()]), ..Edit::default() });
+    assert_eq!(world.dream().changes, []);
+
+    world.edit(&id, Edit { valid_until: Some(Some(world.now)), ..Edit::default() });
+    world.edit(&id, Edit { tags: Some(Vec::new()), ..Edit::default() });
+    world.dream();
+    assert_eq!(world.catalog.memories[&id].status, Status::Expired);
+}
+
+#[test]
+fn a_change_can_be_undone_and_redone_again_and_again() {
+    let mut world = World::new();
+    ["Use pnpm", "Use pnpm"].into_iter().for_each(|text| _ = world.remember(text));
+    let dream = world.dream();
+    for _ in 0..3 {
+        let undoing = world.undo(&dream, None);
+        assert_eq!((world.active().len(), world.catalog.vetoes.len()), (2, 1));
+        world.undo(&undoing, None);
+        assert_eq!((world.active().len(), world.catalog.vetoes.len()), (1, 0));
+    }
+}
+
+#[test]
+fn an_undo_that_can_put_nothing_back_records_no_change() {
+    let mut world = World::new();
+    let [older, _] = [30, 60].map(|seconds| world.remember(&format!("The timeout is {seconds} seconds")));
+    let dream = world.dream();
+    world.operate(Actor::User, |draft, world| edit::forget(draft, &world.catalog.memories[&older]));
+    assert_eq!(world.undo(&dream, None).changes, []);
+}
+
+#[test]
+fn moving_one_of_a_pair_to_another_scope_settles_its_question() {
+    let mut world = World::new();
+    world.add("Use pnpm", |memory| memory.pinned = true);
+    let moved = world.remember("Use pnpm");
+    world.dream();
+    assert_eq!(world.doubts(), [Doubt::PinnedDuplicate]);
+    world.edit(&moved, Edit { scope: Some(Scope::Project(ProjectId::from_bits(1))), ..Edit::default() });
+    assert_eq!(world.doubts(), []);
+}
+
+#[test]
+fn a_word_of_thousands_of_suffixes_is_only_a_word() {
+    let mut world = World::new();
+    world.remember(&format!("a{}", "'s".repeat(7900)));
+    world.remember("Use pnpm");
+    assert_eq!(world.dream().changes, []);
 }

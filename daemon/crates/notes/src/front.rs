@@ -2,16 +2,18 @@
 
 use jiff::Timestamp;
 use memd_core::Kind;
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, ScanError, Yaml, YamlLoader};
 
 /// More than any real frontmatter. It bounds what a parser can be made to do.
 const LONGEST: usize = 16 << 10;
+const DEEPEST: usize = 16;
 
 memd_core::patterns! {
     FENCED = r"(?s)\A\u{feff}?---[ \t]*\r?\n(.*?\n)??---[ \t]*(?:\r?\n|\z)";
     UNCLOSED = r"\A\u{feff}?---[ \t]*\r?\n((?:[ \t]*[A-Za-z_]+:.*\n)+)";
-    FIELD =  r"(?m)^[ \t]*([A-Za-z_]+):[ \t]*(.*?)[ \t\r]*$";
-    ALIAS = r"(?m)[:\[,-]\s*&\w";
+    FIELD = r"(?m)^[ \t]*([A-Za-z_]+):[ \t]*(.*?)[ \t\r]*$";
+
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,8 +39,8 @@ pub fn parse(text: &str) -> Front {
         return Front { length: text.len() - text.trim_start_matches('\u{feff}').len(), ..Front::default() };
     };
     let source = fenced.get(1).map_or("", |source| source.as_str());
-    // Aliases can blow a small document up, and no note has any.
-    let parsed = if ALIAS.is_match(source) { Ok(Vec::new()) } else { YamlLoader::load_from_str(source) };
+    let parsed =
+        is_tame(source).and_then(|is_tame| if is_tame { YamlLoader::load_from_str(source) } else { Ok(Vec::new()) });
     let yaml = parsed.as_ref().ok().and_then(|documents| documents.first()).unwrap_or(&Yaml::BadValue);
     let field = |name: &str| {
         let by_line = FIELD.captures_iter(source).find(|field| &field[1] == name).map(|field| field[2].to_owned());
@@ -69,9 +71,32 @@ pub fn parse(text: &str) -> Front {
     }
 }
 
+/// The loader recurses, and copies what an alias names. No real note is deep or has aliases.
+fn is_tame(source: &str) -> Result<bool, ScanError> {
+    let (mut parser, mut depth) = (Parser::new_from_str(source), 0);
+    loop {
+        match parser.next_token()?.0 {
+            Event::SequenceStart(..) | Event::MappingStart(..) if depth < DEEPEST => depth += 1,
+            Event::SequenceStart(..) | Event::MappingStart(..) | Event::Alias(_) => return Ok(false),
+            Event::SequenceEnd | Event::MappingEnd => depth -= 1,
+            Event::StreamEnd => return Ok(true),
+            _ => {}
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn deep_nesting_and_aliases_are_read_by_line() {
+        let aliases: String =
+            (1..12).map(|n| format!("a{n}: !!seq &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
+        for rest in [format!("deep:\n{}x\n", "- ".repeat(8000)), format!("a0: !!seq &a0 [x]\n{aliases}")] {
+            assert_eq!(parse(&format!("---\nname: a\n{rest}---\nx")).name.as_deref(), Some("a"));
+        }
+    }
 
     #[test]
     fn nested_flat_and_broken_frontmatter_give_the_same_fields() {

@@ -25,16 +25,15 @@ pub fn parse(text: &str) -> List {
         let notes = markdown::parse(text).notes.into_iter().map(|note| (note.lines, note.text, note.reason));
         return List { notes: notes.collect(), title: None };
     }
-    let lines: Vec<&str> = text.lines().collect();
+    let (lines, has_paragraphs) = (text.lines().collect::<Vec<_>>(), text.contains("\n\n"));
     let (mut list, mut in_fence, mut above, mut indent_of_last) = (List::default(), false, "", 0);
     for (at, line) in lines.iter().enumerate() {
         let (number, words) = (at as u32 + 1, line.trim());
         let (indent, is_fence) = (line.len() - line.trim_start().len(), words.starts_with("```"));
         let is_wrapped =
             above.len() >= WRAPPED_AT && !above.ends_with(['.', '!', '?']) && words.starts_with(char::is_lowercase);
-        let continues = in_fence
-            || is_fence
-            || !above.is_empty() && (indent > indent_of_last || is_wrapped && text.contains("\n\n"));
+        let continues =
+            in_fence || is_fence || !above.is_empty() && (indent > indent_of_last || is_wrapped && has_paragraphs);
         let next = lines[at + 1..].iter().map(|line| line.trim()).take(5).find(|line| !line.is_empty());
         let is_item = BULLET.is_match(words);
         let is_underlined =

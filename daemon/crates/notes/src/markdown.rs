@@ -211,13 +211,15 @@ impl Document {
         let is_terse = !has_han(&own) && words(&own).nth(FEWEST_WORDS - 1).is_none();
         let subject = heading.map(|heading| heading.title.as_str()).or(self.front.name.as_deref().filter(|_| is_terse));
         let cut = |text: String| text[..text.floor_char_boundary(LONGEST_NOTE)].to_owned();
-        (own.chars().any(char::is_alphanumeric) && !own.ends_with([':', '：']) && own != "[redacted]").then(|| Note {
-            lines,
-            text: cut(subject.map_or(own.clone(), |subject| format!("{subject}: {own}"))),
-            reason: (!reason.is_empty()).then(|| cut(reason)),
-            key,
-            section: heading.map(|_| self.trail()),
-        })
+        (own.chars().any(char::is_alphanumeric) && !own.ends_with([':', '：']) && own != memd_core::redact::MARK).then(
+            || Note {
+                lines,
+                text: cut(subject.map_or(own.clone(), |subject| format!("{subject}: {own}"))),
+                reason: (!reason.is_empty()).then(|| cut(reason)),
+                key,
+                section: heading.map(|_| self.trail()),
+            },
+        )
     }
 }
 

@@ -40,7 +40,7 @@ pub fn of(record: &Record) -> Vec<String> {
         Record::Usage(usage) => format!("usage/{}", usage.memory),
         Record::Review(review) => format!("review/{}", review.id),
         Record::LastDream(last) => hashed("dream", &serde_json::json!(last.scope).to_string()),
-        Record::Veto(veto) => hashed("veto", &serde_json::json!(veto).to_string()),
+        Record::Veto(veto) | Record::Lifted(veto) => hashed("veto", &serde_json::json!(veto).to_string()),
         Record::Purged(purged) => format!("purged/{}", purged.name()),
         Record::Pause(pause) => hashed("pause", &pause.from.to_string()),
         Record::Spending(_) => "spending".into(),

@@ -26,22 +26,35 @@ crate::patterns! {
     CHINESE = r"(?x) (?P<opener>直到|截止到|有效期[到至]|(?:持续|冻结|暂停|休假|请假|停用|保留)[到至]|到)? \ ?
         (?: (?P<year>[0-9]{4})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2}) (?:（周.）|(?P<week>\ 那周))?
           | (?:(?P<year_last>[0-9]{4})\ ?年\ ?)? (?P<number>[0-9]{1,2})\ ?月 (?:\ ?(?P<day_last>[0-9]{1,2})\ ?[日号]|底)? )
-        \ ? (?P<closer>为止|[之以]?前[，,]?[^，。]{0,8}?(?:不|别|禁止|暂停|冻结))?";
+        \ ? (?P<closer>为止|[之以]?前[，,]?(?:[^，。的][^，。]{0,7}?)??(?:不|别|禁止|暂停|冻结))?";
     VAGUE = r"(?i)\b((for|during|in|until the end of|for the rest of) (this|the current) (sprint|iteration|milestone|cycle|quarter)|this sprint|for the time being|temporarily|for now|until further notice|until (the|we|it|after) [a-z0-9 .-]{0,30}(launch|release|ship|land|migration|is (fixed|done|over|back))[a-z]*)\b|(这个?|本|当前)(迭代|冲刺|季度| ?sprint)|暂时|临时先";
     /// A rule that is applied again and again has no end of its own.
     RECURS = r"(?i)\b(every|each|always|whenever)\b|每[天周月年次]";
-    /// The text goes on to say what holds afterwards, and that must not expire with it.
+    YEARLY = r"(?i)\b((every|each) year|annual(ly)?|yearly|(fiscal|financial|tax|school) year)\b|每年|财年";
+/// What stands before a date that bounds some records or a season, rather than the note: "orders placed", "from April".
+BOUNDS_OTHER_THINGS = r"(?ix) \b(placed|created|issued|dated|filed|recorded|signed|received|submitted|purchased|logged|registered
+        |earned|incurred|billed|data|records|orders|invoices|logs|history|(?P<month>jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?))(\ up)?\ $";
+/// The text goes on to say what holds afterwards, and that must not expire with it.
     AFTERWARDS = r"(?i)\b(then|after that|afterwards|thereafter)\b|之后|然后";
 }
 
 /// The end of a text whose relative dates are written out.
 pub fn ending(anchored: &str, said_on: Date) -> Option<Ending> {
     let text = blank_quoted(anchored);
-    if RECURS.is_match(&text) && !text.contains(|c: char| c.is_ascii_digit()) {
+    if YEARLY.is_match(&text) || RECURS.is_match(&text) && !text.contains(|c: char| c.is_ascii_digit()) {
         return None;
     }
     // "Scheduled for 5 May" is no end; "for the week of 4 May" is.
-    let english = ENGLISH.captures_iter(&text).find(|found| {
+    let is_the_notes = |found: &Captures| {
+        let before = BOUNDS_OTHER_THINGS.captures(&text[..found.get_match().start()]);
+        let is_dated = ["year", "year_last", "day_first", "day_last"].iter().any(|part| found.name(part).is_some());
+        // "Keep the logs until May" is an end all the same.
+        before.is_none_or(|before| match before.name("month") {
+            Some(_) => is_dated,
+            None => !before[1].ends_with("ed") && !found[0].to_lowercase().starts_with("thr"),
+        })
+    };
+    let english = ENGLISH.captures_iter(&text).filter(is_the_notes).find(|found| {
         !found[0].to_lowercase().starts_with("for ") || found.name("week").is_some() || found[0].contains("rest of")
     });
     let chinese = || {
@@ -102,6 +115,8 @@ mod tests {
             ("Kim is away through April 3rd", date(2026, 4, 4)),
             ("Use the backup queue until the end of next month", date(2026, 5, 1)),
             ("Skip the load test for this week", date(2026, 3, 30)),
+            ("Keep the debug logs until April 3", date(2026, 4, 4)),
+            ("Kim is away from 30 March through 3 April", date(2026, 4, 4)),
             ("周五之前不要发版", date(2026, 3, 28)),
             ("代码冻结到 4 月 2 日", date(2026, 4, 3)),
         ] {
@@ -124,6 +139,12 @@ mod tests {
             "审计推迟到 4 月 2 日",
             "截至今天，生产库是 Postgres 16",
             "Prices are raised only in December",
+            "Our fiscal year runs from April through March",
+            "Invoices for April through June go in the Q2 folder",
+            "Every year the office is closed from June 24 through July 2",
+            "Use the legacy tax table for orders placed through 2026-03-31",
+            "The warehouse has data through April 2026",
+            "2026年5月前的订单不要迁移",
         ] {
             assert_eq!(end(text), None, "{text}");
         }

@@ -3,19 +3,18 @@
 use super::night::Night;
 use crate::dates::Ending;
 use crate::review::Doubt;
-use crate::{Memory, Reason, Veto};
+use crate::{Memory, Reason};
 
 pub fn anchor_dates(night: &mut Night) {
     for memory in night.all_live() {
         let zone = &night.settings.zone;
         let mut next = memory.clone();
-        if !memory.pinned && !night.is_vetoed(Veto::Rewrite(memory.id.clone())) {
+        if night.refusals.may_reword(&memory) {
             next.reason = memory.reason.as_ref().map(|reason| memory.anchored(reason, zone));
             next.text = memory.anchored(&memory.text, zone);
         }
         let is_reworded = next != memory;
-        let is_refused = [Veto::Expire, Veto::Rewrite].into_iter().any(|veto| night.is_vetoed(veto(memory.id.clone())));
-        if memory.valid_until.is_none() && !is_refused {
+        if night.refusals.may_read_end(&memory) {
             read_end(night, &mut next);
         }
         if next != memory {

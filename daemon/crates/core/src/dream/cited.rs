@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use regex::Match;
 
 use super::night::Night;
-use crate::{Memory, Reason, Veto};
+use crate::{Memory, Reason};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum CitedFile {
@@ -57,7 +57,7 @@ pub(super) fn follow_moves(night: &mut Night, files: &HashMap<String, CitedFile>
                 text.replace_range(path.range(), to);
             }
         }
-        if text != memory.text && !memory.pinned && !night.is_vetoed(Veto::Rewrite(memory.id.clone())) {
+        if text != memory.text && night.refusals.may_reword(&memory) {
             night.draft.change(Reason::FileMoved, [Memory { text, ..memory }]);
         }
     }

@@ -1,13 +1,62 @@
 //! Lets the later of two conflicting statements win. The loser keeps its text and reason.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
 use super::merge::standing;
 use super::night::Night;
 use super::{Judged, knock_on};
-use crate::Status;
+
 use crate::judge::Verdict;
 use crate::review::Doubt;
+use crate::{Catalog, Memory, Reason, Refusals, Status};
 
-pub fn resolve(night: &mut Night, pairs: &[Judged]) {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ruling {
+    Replace(Reason),
+    Ask(Doubt),
+    KeepBoth,
+}
+
+/// What bears on a conflict besides its two texts. The hook asks too, so that it withholds only what a dream would retire.
+pub struct Case<'a> {
+    pub catalog: &'a Catalog,
+    pub refusals: &'a Refusals,
+    pub zone: &'a TimeZone,
+    pub now: Timestamp,
+}
+
+impl Case<'_> {
+    pub fn ruling(&self, older: &Memory, newer: &Memory, verdict: Verdict) -> Ruling {
+        // A note that ends is an exception for a while. What it interrupts holds again afterwards.
+        let ends = |memory: &Memory| memory.valid_until.is_some() || memory.ending(self.zone).is_some();
+        let is_temporary = ends(newer) && !ends(older) || newer.has_ended(self.now);
+        if older.id == newer.id || is_temporary || self.refusals.must_both_stay(older, newer) {
+            return Ruling::KeepBoth;
+        }
+        let is_later = older.stated_at() < newer.stated_at() && !newer.is_undated;
+        match verdict {
+            Verdict::Replaces(_) if older.pinned || newer.pinned => Ruling::Ask(Doubt::PinnedConflict),
+            Verdict::Replaces(_) if standing(newer) < standing(older) => Ruling::Ask(Doubt::WeakerConflict),
+            Verdict::Replaces(reason) if is_later && !older.is_compound() && !self.are_siblings(older, newer) => {
+                Ruling::Replace(reason)
+            }
+            Verdict::Replaces(_) | Verdict::MaybeReplaces if older.status == Status::Active => {
+                Ruling::Ask(Doubt::MaybeConflict)
+            }
+            _ => Ruling::KeepBoth,
+        }
+    }
+
+    /// Whether two notes' files are described alike but for one word each, as "billing tests" and "search tests" are.
+    fn are_siblings(&self, a: &Memory, b: &Memory) -> bool {
+        let about = |memory: &Memory| self.catalog.place_of(&memory.id).map_or(&[][..], |(_, placed)| &placed.about);
+        let own = |ours: &[u64], theirs: &[u64]| ours.iter().filter(|word| !theirs.contains(word)).count();
+        (own(about(a), about(b)), own(about(b), about(a))) == (1, 1)
+    }
+}
+
+pub(super) fn resolve(night: &mut Night, pairs: &[Judged]) {
     let mut conflicts: Vec<_> = pairs
         .iter()
         .filter(|pair| matches!(pair.verdict, Verdict::Replaces(_) | Verdict::MaybeReplaces))
@@ -26,29 +75,21 @@ pub fn resolve(night: &mut Night, pairs: &[Judged]) {
         let (Some(older), Some(newer)) = (night.live(&older.id).cloned(), night.live(&newer.id).cloned()) else {
             continue;
         };
-        // A note that ends is an exception for a while. What it interrupts holds again afterwards.
-        let is_temporary =
-            night.is_temporary(&newer) && !night.is_temporary(&older) || newer.has_ended(night.draft.now());
-        if older.id == newer.id || is_temporary || night.must_both_stay(&older.id, &newer.id) {
-            continue;
-        }
-        let ids = vec![older.id.clone(), newer.id.clone()];
-        match verdict {
-            Verdict::Replaces(_) if older.pinned || newer.pinned => night.ask(Doubt::PinnedConflict, ids),
-            Verdict::Replaces(_) if standing(&newer) < standing(&older) => night.ask(Doubt::WeakerConflict, ids),
-            Verdict::Replaces(reason)
-                if older.stated_at() < newer.stated_at()
-                    && !newer.is_undated
-                    && !older.is_compound()
-                    && !night.are_siblings(&older, &newer) =>
-            {
+        let case = Case {
+            catalog: night.catalog,
+            refusals: &night.refusals,
+            zone: &night.settings.zone,
+            now: night.draft.now(),
+        };
+        match case.ruling(&older, &newer, verdict) {
+            Ruling::Replace(reason) => {
                 night
                     .draft
                     .change(reason, [older.with_status(Status::Superseded { by: newer.id.clone() }), newer.clone()]);
                 replaced.push((older, newer));
             }
-            _ if older.status == Status::Active => night.ask(Doubt::MaybeConflict, ids),
-            _ => {}
+            Ruling::Ask(doubt) => night.ask(doubt, vec![older.id, newer.id]),
+            Ruling::KeepBoth => {}
         }
     }
     knock_on::flag(night, &replaced);

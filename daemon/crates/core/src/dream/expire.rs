@@ -7,31 +7,24 @@ use jiff::Timestamp;
 use super::cited::{CitedFile, cited_paths, tells_of_absence};
 use super::night::Night;
 use crate::review::Doubt;
-use crate::{Memory, Origin, Reason, Source, Status, Veto};
+use crate::{Memory, MemoryId, Origin, Reason, Source, Status, Veto};
 
 /// A candidate that merges have given a second session was not a passing remark.
 pub fn promote(night: &mut Night) {
     for memory in night.all_live().into_iter().filter(|memory| memory.status == Status::Candidate) {
         let sessions: HashSet<_> = memory.sources.iter().filter_map(Source::session).collect();
-        if sessions.len() > 1 && !night.is_vetoed(Veto::Promote(memory.id.clone())) {
+        if sessions.len() > 1 && !night.refusals.has(Veto::Promote, &memory) {
             night.draft.change(Reason::Recurred, [memory.with_status(Status::Active)]);
         }
     }
 }
 
 pub fn expire(night: &mut Night, files: &HashMap<String, CitedFile>) {
+    let touched = last_touches(night);
     for memory in night.all_live() {
-        let is_vetoed = night.is_vetoed(Veto::Expire(memory.id.clone()));
-        // A veto covers the end that was refused, not one that the user set afterwards.
-        let was_refused = is_vetoed
-            && night
-                .catalog
-                .operations
-                .get(&memory.operation)
-                .is_none_or(|operation| operation.changes.iter().all(|change| change.reason != Reason::Edited));
-        if memory.has_ended(night.draft.now()) && !was_refused {
+        if night.refusals.has_ended(&memory, night.draft.now()) {
             retire(night, &memory, Reason::Ended);
-        } else if is_vetoed {
+        } else if night.refusals.has(Veto::Expire, &memory) {
             continue;
         } else if let Some(is_certain) = lost_its_file(&memory, files) {
             if is_certain && !memory.is_compound() {
@@ -39,7 +32,7 @@ pub fn expire(night: &mut Night, files: &HashMap<String, CitedFile>) {
             } else if memory.status == Status::Active {
                 night.ask(Doubt::MissingFile, vec![memory.id.clone()]);
             }
-        } else if let Some(reason) = has_faded(night, &memory) {
+        } else if let Some(reason) = has_faded(night, &memory, touched[&memory.id]) {
             night.draft.change(reason, [memory.with_status(Status::Archived)]);
         }
     }
@@ -68,9 +61,20 @@ fn lost_its_file(memory: &Memory, files: &HashMap<String, CitedFile>) -> Option<
     matters.then(|| !outlives && deletions.iter().all(|at| at.as_ref().is_some_and(is_later)))
 }
 
-fn has_faded(night: &Night, memory: &Memory) -> Option<Reason> {
-    let used_at = night.catalog.usage.get(&memory.id).map(|usage| usage.last_used_at);
-    let touched_at = memory.recorded_at.max(memory.stated_at()).max(used_at.unwrap_or(Timestamp::MIN));
+/// When each live memory, or one that was merged into it, was last recorded, said or used.
+fn last_touches(night: &Night) -> HashMap<MemoryId, Timestamp> {
+    let mut touches = HashMap::new();
+    for memory in night.all() {
+        let used_at = night.catalog.usage.get(&memory.id).map_or(Timestamp::MIN, |usage| usage.last_used_at);
+        if let Some(survivor) = night.survivor(&memory.id) {
+            let last = touches.entry(survivor.id).or_insert(Timestamp::MIN);
+            *last = used_at.max(memory.recorded_at).max(memory.stated_at()).max(*last);
+        }
+    }
+    touches
+}
+
+fn has_faded(night: &Night, memory: &Memory, touched_at: Timestamp) -> Option<Reason> {
     let idle_days = night.draft.now().duration_since(touched_at).as_hours() / 24;
     let (reason, days) = match memory.status {
         _ if memory.pinned || memory.origin == Origin::Note => return None,

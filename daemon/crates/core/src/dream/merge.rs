@@ -11,7 +11,7 @@ pub(super) fn merge_duplicates(night: &mut Night, pairs: &[Judged]) {
         pairs.iter().filter(|pair| matches!(pair.verdict, Verdict::Same | Verdict::Refines(_) | Verdict::MaybeSame))
     {
         let (Some(older), Some(newer)) = (night.survivor(&pair.older), night.survivor(&pair.newer)) else { continue };
-        if older.id == newer.id || night.must_both_stay(&older.id, &newer.id) {
+        if older.id == newer.id || night.refusals.must_both_stay(&older, &newer) {
             continue;
         }
         let keeps_older = match pair.verdict {
@@ -62,6 +62,11 @@ pub fn merged(loser: &Memory, keeper: &Memory) -> [Memory; 2] {
         kept.said_at = keeper.said_at.max(loser.stated_at());
     }
     kept.pinned |= loser.pinned;
+    let retired = loser.with_status(Status::Merged { into: keeper.id.clone() });
+    // An agent's words would pass for the user's there. They stay readable in the loser.
+    if loser.origin.is_agents() && !keeper.origin.is_agents() {
+        return [retired, kept];
+    }
     if loser.is_standing() && !keeper.is_standing() {
         kept.kind = loser.kind;
     }
@@ -76,5 +81,5 @@ pub fn merged(loser: &Memory, keeper: &Memory) -> [Memory; 2] {
             kept.reason = Some(kept.reason.map_or(extra.clone(), |reason| format!("{reason}; {extra}")));
         }
     }
-    [loser.with_status(Status::Merged { into: keeper.id.clone() }), kept]
+    [retired, kept]
 }

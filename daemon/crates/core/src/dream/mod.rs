@@ -2,7 +2,7 @@
 
 mod anchor;
 pub mod cited;
-mod contradict;
+pub mod contradict;
 mod expire;
 pub mod gate;
 mod knock_on;

@@ -1,41 +1,22 @@
-//! The state that the dream's jobs share: the draft so far, and what the user has refused.
-
-use std::collections::{HashMap, HashSet};
-
-use jiff::Timestamp;
+//! The state that the dream's jobs share: the draft so far, and the questions.
 
 use super::Settings;
 use crate::review::{Answer, Doubt, Review};
-use crate::{Catalog, Change, Draft, Memory, MemoryId, Reason, Record, Scope, Status, Veto};
+use crate::{Catalog, Change, Draft, Memory, MemoryId, Reason, Record, Refusals, Scope, Status};
 
 #[derive(Clone)]
 pub struct Night<'a> {
     pub draft: Draft,
     pub catalog: &'a Catalog,
     pub settings: &'a Settings,
+    pub refusals: Refusals,
     scope: &'a Scope,
     questions: Vec<Review>,
-    /// The memories that the user chose to keep side by side, each with its neighbours.
-    kept_together: HashMap<&'a MemoryId, Vec<&'a MemoryId>>,
-    /// The memories of a bulk retirement that the user refused, with when it was proposed.
-    spared: HashMap<&'a MemoryId, Timestamp>,
 }
 
 impl<'a> Night<'a> {
     pub fn new(draft: Draft, catalog: &'a Catalog, scope: &'a Scope, settings: &'a Settings) -> Self {
-        let mut kept_together: HashMap<_, Vec<_>> = HashMap::new();
-        for veto in &catalog.vetoes {
-            if let Veto::Pair(a, b) = veto {
-                kept_together.entry(a).or_default().push(b);
-                kept_together.entry(b).or_default().push(a);
-            }
-        }
-        let refused = catalog
-            .reviews
-            .values()
-            .filter(|review| review.doubt == Doubt::Bulk && review.answer == Some(Answer::Dismissed));
-        let spared = refused.flat_map(|review| review.memories.iter().map(|id| (id, review.asked_at))).collect();
-        Self { draft, catalog, settings, scope, questions: Vec::new(), kept_together, spared }
+        Self { draft, catalog, settings, refusals: Refusals::of(catalog), scope, questions: Vec::new() }
     }
 
     /// A memory as the dream has left it so far.
@@ -47,26 +28,30 @@ impl<'a> Night<'a> {
         self.current(id).filter(|memory| memory.status.is_live())
     }
 
+    /// The scope's memories, whatever their status.
+    pub fn all(&self) -> impl Iterator<Item = &Memory> {
+        self.catalog
+            .memories
+            .values()
+            .map(|memory| self.draft.current(memory))
+            .filter(|memory| memory.scope == *self.scope)
+    }
+
     /// The scope's live memories, in the order in which they were said.
     pub fn all_live(&self) -> Vec<Memory> {
-        let mut live: Vec<_> =
-            self.catalog.live_in(self.scope).filter_map(|memory| self.live(&memory.id)).cloned().collect();
+        let mut live: Vec<_> = self.all().filter(|memory| memory.status.is_live()).cloned().collect();
         live.sort_by_key(|memory| memory.said_at);
         live
     }
 
     /// The live memory that stands for this one after the merges so far.
     pub fn survivor(&self, id: &MemoryId) -> Option<Memory> {
-        let mut memory = self.current(id)?;
-        while let Status::Merged { into } = &memory.status {
-            memory = self.current(into)?;
-        }
-        memory.status.is_live().then(|| memory.clone())
-    }
-
-    /// Whether its text or its end date says that it holds only for a while.
-    pub fn is_temporary(&self, memory: &Memory) -> bool {
-        memory.valid_until.is_some() || memory.ending(&self.settings.zone).is_some()
+        let merges = std::iter::successors(self.current(id), |memory| match &memory.status {
+            Status::Merged { into } => self.current(into),
+            _ => None,
+        });
+        // Two joined stores may each have merged the pair the other way round.
+        merges.take(self.catalog.memories.len()).last().filter(|memory| memory.status.is_live()).cloned()
     }
 
     /// The replacements that the user confirmed in a review since the last dream.
@@ -80,32 +65,6 @@ impl<'a> Night<'a> {
             Some((older.clone(), self.live(older.status.successor()?)?.clone()))
         };
         confirmed.filter_map(pair).collect()
-    }
-
-    /// Whether two notes' files are described alike but for one word each, as "billing tests" and "search tests" are.
-    pub fn are_siblings(&self, a: &Memory, b: &Memory) -> bool {
-        let about = |memory: &Memory| self.catalog.place_of(&memory.id).map_or(&[][..], |(_, placed)| &placed.about);
-        let own = |ours: &[u64], theirs: &[u64]| ours.iter().filter(|word| !theirs.contains(word)).count();
-        (own(about(a), about(b)), own(about(b), about(a))) == (1, 1)
-    }
-
-    pub fn is_vetoed(&self, veto: Veto) -> bool {
-        matches!(&veto, Veto::Expire(id) if self.spared.contains_key(id)) || self.catalog.vetoes.contains(&veto)
-    }
-
-    /// Whether the user wants both to stay. Who kept A beside B, and B beside C, does not want
-    /// A and C merged in their place.
-    pub fn must_both_stay(&self, a: &MemoryId, b: &MemoryId) -> bool {
-        let (mut reached, mut frontier) = (HashSet::from([a]), vec![a]);
-        while let Some(id) = frontier.pop() {
-            frontier.extend(self.kept_together.get(id).into_iter().flatten().filter(|next| reached.insert(**next)));
-        }
-        // A refused bulk retirement covers what had been said by then, not a later correction.
-        let was_known = |id, asked_at: &Timestamp| {
-            self.catalog.memories.get(id).is_some_and(|memory| memory.recorded_at <= *asked_at)
-        };
-        let is_spared = |one, other| self.spared.get(one).is_some_and(|asked_at| was_known(other, asked_at));
-        reached.contains(b) || is_spared(a, b) || is_spared(b, a)
     }
 
     /// Queues a question, unless it was asked before.

@@ -44,7 +44,7 @@ pub fn stand_alone(sentence: &str) -> Option<String> {
     let text = LET_US_DO.replace(without_lead_in(&text), "go with $1");
     let text = POLITE.replace(&text, "$rule$choice");
     let text = text.trim().trim_end_matches([',', ':', '，', '：', '?', '？', ';']);
-    let text = text.strip_suffix("..").unwrap_or(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = crate::text::one_line(text.strip_suffix("..").unwrap_or(text));
     let size: usize = words(&text).map(|word| if word.starts_with(is_han) { word.chars().count() } else { 2 }).sum();
     // `pnpm` and `src/lib.rs` are spelled as they are; only a plain English opening gets a capital.
     let first = text.split([' ', ',']).next().unwrap_or_default();

@@ -139,7 +139,9 @@ fn push_word(tokens: &mut Vec<Token>, written: &str, is_name: bool, at: usize) {
     if let Some(token) = word_token(written, Class::Word, at).filter(|_| !is_letter) {
         return tokens.push(token);
     }
-    let bare = written.strip_suffix("'s").or(written.strip_suffix("’s")).unwrap_or(written);
+    let bare = std::iter::successors(Some(written), |word| word.strip_suffix("'s").or(word.strip_suffix("’s")))
+        .last()
+        .unwrap_or(written);
     let is_code = bare.contains(|c: char| c.is_ascii_digit() || "_./:@#$=+".contains(c)) || bare.starts_with('-');
     if bare != written {
         push_word(tokens, bare, is_name, at);
