@@ -20,7 +20,7 @@ const SLACK: f64 = 1.005;
 pub async fn start(app: Arc<App>) -> anyhow::Result<JobScheduler> {
     let has_seconds = app.config.dream.schedule.as_str().split_whitespace().count() == 6;
     let scheduler = JobScheduler::new().await?;
-    let tick = Job::new_async(if has_seconds { "* * * * * *" } else { "*/10 * * * * *" }, move |_, _| {
+    let tick = Job::new_async(if has_seconds { "* * * * * *" } else { "*/20 * * * * *" }, move |_, _| {
         let app = app.clone();
         Box::pin(async move { drop(tokio::task::spawn_blocking(move || tick(&app)).await) })
     })?;

@@ -52,6 +52,7 @@ pub fn share_heaps() {
 
 /// Returns freed memory to the system, which glibc does not do by itself.
 pub fn trim_memory() {
+    memd_store::free_evicted();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: the call takes no pointers, and is safe from any thread.
     unsafe {

@@ -5,7 +5,7 @@ mod turns;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use memd_core::TurnKey;
 use memd_proto::v1::Event;
@@ -18,6 +18,9 @@ use crate::error::Result;
 use crate::worker::{Bell, trim_memory};
 
 const QUIET: Duration = Duration::from_secs(5);
+/// How long turns may stay unsearchable in a backfill, and how long its next commit is waited for.
+const LONGEST_BATCH: Duration = Duration::from_millis(1500);
+const NEXT_COMMIT: Duration = Duration::from_millis(200);
 
 pub struct Indexes {
     pub memories: MemoryIndex,
@@ -39,7 +42,18 @@ impl Indexes {
 /// Returns once everything that is stored can be found.
 pub fn catch_up(app: &App) -> Result<()> {
     app.indexes.memories.current(app)?;
-    app.indexes.turns.catch_up(&app.store)
+    app.indexes.turns.catch_up(&app.store, || false)
+}
+
+/// The same, but a backfill's many commits share one of the index's, which cost far more.
+fn follow(app: &App) -> Result<()> {
+    let start = Instant::now();
+    let wait_for_more = || {
+        let goes_on = app.capture.progress.lock().is_some() && start.elapsed() < LONGEST_BATCH;
+        goes_on && app.indexes.wake.wait(NEXT_COMMIT) && app.indexes.memories.current(app).is_ok()
+    };
+    app.indexes.memories.current(app)?;
+    app.indexes.turns.catch_up(&app.store, wait_for_more)
 }
 
 /// Rewrites the store, and brings every index to its new epoch. `keeps` tells whose vector still
@@ -72,7 +86,7 @@ pub fn keep_up(app: &Arc<App>) {
     crate::recall::warm_up();
     let mut is_behind = false;
     while !app.is_stopping() {
-        let outcome = catch_up(app).and_then(|()| app.recall.save_uses(app));
+        let outcome = follow(app).and_then(|()| app.recall.save_uses(app));
         if let (Err(error), false) = (&outcome, is_behind) {
             tracing::error!("the indexes fell behind: {error}");
             app.note_failure(error);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memd_core::TurnKey;
-use memd_search::{Document, KeywordIndex};
+use memd_search::{Batch, Document, KeywordIndex};
 use memd_store::Store;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -71,56 +71,74 @@ impl TurnIndex {
 
     /// Says whether the index was damaged.
     pub fn mend(&self, store: &Store) -> Result<bool> {
-        self.catch_up(store)?;
+        self.catch_up(store, || false)?;
         let mut position = self.position.lock();
         let is_damaged = sound(&self.folder).is_none();
         if is_damaged {
             *position = Position::default();
         }
         drop(position);
-        self.catch_up(store).map(|()| is_damaged)
+        self.catch_up(store, || false).map(|()| is_damaged)
     }
 
-    pub fn catch_up(&self, store: &Store) -> Result<()> {
+    /// For as long as `wait_for_more` says so, what is stored meanwhile goes into the same commit.
+    pub fn catch_up(&self, store: &Store, wait_for_more: impl Fn() -> bool) -> Result<()> {
         let mut position = self.position.lock();
         let stored = Position::of(store);
         if position.leads_to(&stored) && position.turns == stored.turns {
             return Ok(());
         }
-        match position.leads_to(&stored).then(|| self.add(store, &position.turns, &stored)) {
-            Some(Err(Error::Index(_))) if !store.is_full() => self.rebuild(store, &mut position, &stored),
+        let added = position.leads_to(&stored).then(|| self.add(store, &position.turns, stored.clone(), wait_for_more));
+        *position = match added {
+            Some(Err(Error::Index(_))) if !store.is_full() => self.rebuild(store, &mut position, stored),
             Some(added) => added,
-            None => self.rebuild(store, &mut position, &stored),
+            None => self.rebuild(store, &mut position, stored),
         }?;
-        *position = stored;
         Ok(())
     }
 
-    fn rebuild(&self, store: &Store, position: &mut Position, stored: &Position) -> Result<()> {
+    fn rebuild(&self, store: &Store, position: &mut Position, stored: Position) -> Result<Position> {
         *position = Position::default();
         if self.folder.exists() {
             std::fs::remove_dir_all(&self.folder)?;
         }
         *self.keywords.lock() = Arc::new(KeywordIndex::open(&self.folder)?);
-        self.add(store, &[], stored)
+        self.add(store, &[], stored, || false)
     }
 
-    fn add(&self, store: &Store, indexed: &[u32], stored: &Position) -> Result<()> {
+    /// Gives the position that it committed.
+    fn add(
+        &self,
+        store: &Store,
+        indexed: &[u32],
+        mut reached: Position,
+        wait_for_more: impl Fn() -> bool,
+    ) -> Result<Position> {
         let keywords = self.keywords();
         let batch = keywords.batch()?;
-        for (session, count) in (0..).zip(&stored.turns) {
-            for first in (indexed.get(session as usize).copied().unwrap_or(0)..*count).step_by(PAGE) {
-                for (place, turn) in
-                    (first..).zip(store.turns(TurnKey::new(session, first), PAGE.min((count - first) as usize))?)
-                {
-                    batch.add(Document {
-                        key: TurnKey::new(session, place).0,
-                        text: &turn.text,
-                        label: turn.at.as_second(),
-                    })?;
-                }
+        add_turns(&batch, store, indexed, &reached.turns)?;
+        while let Some(later) = wait_for_more().then(|| Position::of(store)).filter(|later| reached.leads_to(later)) {
+            add_turns(&batch, store, &reached.turns, &later.turns)?;
+            reached = later;
+        }
+        batch.commit(&serde_json::json!(reached).to_string())?;
+        Ok(reached)
+    }
+}
+
+/// Adds the turns between two counts of each session.
+fn add_turns(batch: &Batch, store: &Store, from: &[u32], to: &[u32]) -> Result<()> {
+    for (session, count) in (0..).zip(to) {
+        for first in (from.get(session as usize).copied().unwrap_or(0)..*count).step_by(PAGE) {
+            let turns = store.turns(TurnKey::new(session, first), PAGE.min((count - first) as usize))?;
+            for (place, turn) in (first..).zip(turns) {
+                batch.add(Document {
+                    key: TurnKey::new(session, place).0,
+                    text: &turn.text,
+                    label: turn.at.as_second(),
+                })?;
             }
         }
-        Ok(batch.commit(&serde_json::json!(stored).to_string())?)
     }
+    Ok(())
 }

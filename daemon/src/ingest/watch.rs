@@ -90,14 +90,17 @@ pub fn watch(app: &Arc<App>) {
     }
 }
 
-/// The files that were written last.
+/// Of the files that were written last, those that have changed again.
 fn polled(app: &App) -> Vec<PathBuf> {
     let mut active = app.capture.active.lock();
     let mut newest: Vec<_> =
         std::mem::take(&mut *active).into_iter().filter(|(_, modified)| is_recent(*modified)).collect();
     newest.sort_by_key(|(_, modified)| std::cmp::Reverse(*modified));
     active.extend(newest.into_iter().take(MOST_POLLED));
-    active.keys().cloned().collect()
+    let has_changed = |(path, seen): &(&PathBuf, &SystemTime)| {
+        path.metadata().and_then(|now| now.modified()).is_ok_and(|now| now != **seen)
+    };
+    active.iter().filter(has_changed).map(|(path, _)| path.clone()).collect()
 }
 
 fn watcher(

@@ -19,6 +19,10 @@ impl OpenCalls {
         self.0.extend(id.map(|id| (id.to_owned(), line.to_owned())));
     }
 
+    pub fn line(&self, id: &str) -> Option<&str> {
+        self.0.iter().find(|(open, _)| open == id).map(|(_, line)| line.as_str())
+    }
+
     /// The line of the call that has ended.
     pub fn close(&mut self, id: Option<&str>) -> Option<String> {
         let at = self.0.iter().position(|(open, _)| Some(open.as_str()) == id)?;

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use memd_core::{Speaker, fingerprint};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::calls::OpenCalls;
 use crate::lines::{self, Taken};
@@ -29,6 +29,7 @@ pub const AGENT: Agent = Agent {
     },
 };
 
+const READ: [&str; 4] = ["session_meta", "turn_context", "event_msg", "response_item"];
 const BOOKKEEPING: [&str; 3] = ["compacted", "token_usage_record", "world_state"];
 
 /// The editor and the app put open files and selections before this heading.
@@ -56,12 +57,11 @@ fn layout(path: &Path) -> Option<Layout> {
 }
 
 #[derive(Deserialize)]
-struct Line<'a> {
+struct Line<'a, P> {
     timestamp: Timestamp,
     #[serde(borrow, rename = "type")]
     kind: Cow<'a, str>,
-    #[serde(borrow)]
-    payload: &'a RawValue,
+    payload: P,
 }
 
 /// The fields that memd reads, of all kinds of payload.
@@ -102,7 +102,15 @@ impl Reader for Codex {
             return 0;
         }
         lines::records(line, |json, _| {
-            serde_json::from_str(json).and_then(|line| self.read(line, heard)).unwrap_or(Taken::Invalid)
+            match serde_json::from_str::<Line<Payload>>(json) {
+                Ok(line) if READ.contains(&line.kind.as_ref()) => self.read(line, heard),
+                // Another kind's payload may have any shape.
+                _ => match serde_json::from_str::<Line<IgnoredAny>>(json) {
+                    Ok(line) if BOOKKEEPING.contains(&line.kind.as_ref()) => Taken::Read,
+                    Ok(line) if !READ.contains(&line.kind.as_ref()) => Taken::Unknown,
+                    _ => Taken::Invalid,
+                },
+            }
         })
     }
 
@@ -112,11 +120,8 @@ impl Reader for Codex {
 }
 
 impl Codex {
-    fn read(&mut self, line: Line, heard: &mut Vec<Heard>) -> serde_json::Result<Taken> {
-        if !["session_meta", "turn_context", "event_msg", "response_item"].contains(&line.kind.as_ref()) {
-            return Ok(if BOOKKEEPING.contains(&line.kind.as_ref()) { Taken::Read } else { Taken::Unknown });
-        }
-        let mut payload: Payload = serde_json::from_str(line.payload.get())?;
+    fn read(&mut self, line: Line<Payload>, heard: &mut Vec<Heard>) -> Taken {
+        let mut payload = line.payload;
         let payload = payload.item.take().filter(|_| payload.kind == "item_completed").map_or(payload, |item| *item);
         let said = match (line.kind.as_ref(), payload.kind.as_str()) {
             ("session_meta" | "turn_context", _) => {
@@ -125,7 +130,7 @@ impl Codex {
                     self.session = payload.id.unwrap_or_else(|| self.session.clone());
                 }
                 self.folder = payload.cwd.or(self.folder.take());
-                return Ok(Taken::Read);
+                return Taken::Read;
             }
             // A response item in the user's role also holds AGENTS.md and hook text, so only events count.
             ("event_msg", "UserMessage") => self.prompt(&texts(&payload.content), true),
@@ -143,7 +148,7 @@ impl Codex {
                 payload.id.unwrap_or_else(|| format!("{:016x}", fingerprint(&[&line.timestamp.to_string(), &text])));
             heard.extend(Heard::new(&self.session, self.folder.clone(), id, speaker, line.timestamp, &text));
         }
-        Ok(Taken::Read)
+        Taken::Read
     }
 
     fn prompt(&mut self, text: &str, is_item: bool) -> Option<(Speaker, String)> {

@@ -6,13 +6,15 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 #[derive(Clone, Default)]
 pub struct Terms {
     analyzer: Analyzer,
-    /// The terms of the current text, each ended by a space.
+    /// The terms of the current text in a row, and the length of each.
     spelled: String,
+    lengths: Vec<usize>,
     token: Token,
 }
 
 pub struct Stream<'a> {
-    terms: std::str::SplitTerminator<'a, char>,
+    rest: &'a str,
+    lengths: std::slice::Iter<'a, usize>,
     token: &'a mut Token,
 }
 
@@ -21,16 +23,22 @@ impl Tokenizer for Terms {
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
         self.spelled.clear();
-        self.analyzer.analyze(text, |term| self.spelled.extend([term, " "]));
+        self.lengths.clear();
+        self.analyzer.analyze(text, |term| {
+            self.spelled.push_str(term);
+            self.lengths.push(term.len());
+        });
         self.token.reset();
-        Stream { terms: self.spelled.split_terminator(' '), token: &mut self.token }
+        Stream { rest: &self.spelled, lengths: self.lengths.iter(), token: &mut self.token }
     }
 }
 
 impl TokenStream for Stream<'_> {
     fn advance(&mut self) -> bool {
-        let Some(term) = self.terms.next() else { return false };
-        term.clone_into(&mut self.token.text);
+        let Some((term, rest)) = self.lengths.next().map(|length| self.rest.split_at(*length)) else { return false };
+        self.rest = rest;
+        self.token.text.clear();
+        self.token.text.push_str(term);
         self.token.position = self.token.position.wrapping_add(1);
         true
     }

@@ -41,6 +41,12 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreEr
         .unwrap_or_else(|_| Err(StoreError::Damaged("its database cannot be read".into())))
 }
 
+/// sled frees a page that has left its cache only in the course of later calls, and an idle store gets none.
+pub fn free_evicted() {
+    // Each round frees a few hundred pages.
+    (0..1000).for_each(|_| crossbeam_epoch::pin().flush());
+}
+
 impl Disk {
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         // A kill during an earlier open leaves this behind, and sled would call it corruption.

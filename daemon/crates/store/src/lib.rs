@@ -23,6 +23,7 @@ use memd_core::{Catalog, Conflict, History, Memory, MemoryId, Record, Turn, Turn
 use parking_lot::{FairMutex, Mutex, RwLock, RwLockReadGuard};
 
 use crate::disk::Disk;
+pub use crate::disk::free_evicted;
 use crate::folder::{Folder, Label};
 pub use crate::open::Opened;
 pub use crate::writer::Writer;

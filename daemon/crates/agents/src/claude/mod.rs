@@ -8,9 +8,8 @@ use jiff::Timestamp;
 
 use memd_core::Speaker;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use self::record::{Answers, BOOKKEEPING, Block, Input, Origin, Record, blocks};
+use self::record::{Answers, BOOKKEEPING, Block, Content, Input, Origin, Record, blocks, succeeded_call};
 use crate::calls::OpenCalls;
 use crate::lines::{self, Taken};
 use crate::markup::human_words;
@@ -31,11 +30,13 @@ pub const AGENT: Agent = Agent {
 const REFUSALS: [&str; 2] = ["The user doesn't want to", "Permission for this tool use was denied"];
 const REASONS: [&str; 2] = ["the user said:", "reason for the rejection:"];
 
+/// The tool whose result is the human's answer.
+const QUESTION: &str = "AskUserQuestion";
+
 #[derive(Default, Serialize, Deserialize)]
 struct Claude {
     /// Names the session where a record does not.
     stem: String,
-
     calls: OpenCalls,
     moved_to: Option<String>,
     last_time: Option<Timestamp>,
@@ -45,6 +46,12 @@ type Parts = Vec<(Speaker, String)>;
 
 impl Reader for Claude {
     fn read_line(&mut self, line: &[u8], heard: &mut Vec<Heard>) -> usize {
+        if let Some(id) =
+            succeeded_call(line).filter(|id| self.calls.line(id).is_some_and(|call| !call.starts_with(QUESTION)))
+        {
+            self.calls.close(Some(id));
+            return 0;
+        }
         lines::records(line, |json, is_salvaged| match serde_json::from_str::<Record>(json) {
             Ok(record) if !is_salvaged || record.session_id.is_some() => {
                 self.read(record, heard).unwrap_or(Taken::Invalid)
@@ -60,10 +67,10 @@ impl Reader for Claude {
 
 impl Claude {
     fn read(&mut self, record: Record, heard: &mut Vec<Heard>) -> serde_json::Result<Taken> {
-        let content = record.message.as_ref().and_then(|message| message.content);
+        let content = record.message.as_ref().and_then(|message| message.content.as_ref());
         let parts = match (record.kind.as_ref(), content) {
-            ("user", Some(content)) => self.user(&record, content)?,
-            ("assistant", Some(content)) => self.assistant(&record, content)?,
+            ("user", Some(Content(blocks))) => self.user(&record, blocks)?,
+            ("assistant", Some(Content(blocks))) => self.assistant(&record, blocks),
             ("attachment", _) => queued(&record)?,
             ("relocated", _) => {
                 self.moved_to = record.relocated_cwd;
@@ -94,7 +101,7 @@ impl Claude {
         Ok(Taken::Read)
     }
 
-    fn user(&mut self, record: &Record, content: &RawValue) -> serde_json::Result<Parts> {
+    fn user(&mut self, record: &Record, blocks: &[Block]) -> serde_json::Result<Parts> {
         let is_clients = record.is_meta == Some(true)
             || record.is_compact_summary == Some(true)
             || record.plan_content.is_some()
@@ -103,8 +110,7 @@ impl Claude {
         if is_clients {
             return Ok(Vec::new());
         }
-        let blocks = blocks(content)?;
-        let (mut words, mut failures) = (vec![words_of(&blocks)], Vec::new());
+        let (mut words, mut failures) = (vec![words_of(blocks)], Vec::new());
         let mut reason = record.user_feedback.clone();
         for result in blocks.iter().filter(|block| block.kind == "tool_result") {
             let line = self.calls.close(result.tool_use_id.as_deref());
@@ -113,7 +119,7 @@ impl Claude {
                 let outcome = if refusal.is_some() { "refused" } else { "failed" };
                 failures.extend(line.map(|line| (Speaker::Tool, format!("{outcome}: {line}"))));
                 reason = reason.or(refusal);
-            } else if line.is_none_or(|line| line.starts_with("AskUserQuestion")) {
+            } else if line.is_none_or(|line| line.starts_with(QUESTION)) {
                 let answered =
                     record.tool_use_result.and_then(|result| serde_json::from_str::<Answers>(result.get()).ok());
                 words.extend(
@@ -133,14 +139,13 @@ impl Claude {
         Ok(failures)
     }
 
-    fn assistant(&mut self, record: &Record, content: &RawValue) -> serde_json::Result<Parts> {
+    fn assistant(&mut self, record: &Record, blocks: &[Block]) -> Parts {
         let is_synthetic =
             record.message.as_ref().is_some_and(|message| message.model.as_deref() == Some("<synthetic>"));
         if is_synthetic || record.is_api_error_message == Some(true) {
-            return Ok(Vec::new());
+            return Vec::new();
         }
-        let blocks = blocks(content)?;
-        let mut parts = vec![(Speaker::Assistant, texts(&blocks).collect::<Vec<_>>().join("\n"))];
+        let mut parts = vec![(Speaker::Assistant, texts(blocks).collect::<Vec<_>>().join("\n"))];
         for call in blocks.iter().filter(|block| block.kind == "tool_use") {
             let name = call.name.as_deref().unwrap_or("tool");
             let target = call.input.and_then(|input| serde_json::from_str::<Input>(input.get()).ok()?.target());
@@ -148,7 +153,7 @@ impl Claude {
             self.calls.open(call.id.as_deref(), &line);
             parts.push((Speaker::Tool, line));
         }
-        Ok(parts)
+        parts
     }
 }
 

@@ -1,8 +1,13 @@
 //! The fields of Claude Code's records that memd reads. The bulky ones stay unparsed.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use serde::Deserialize;
+use memchr::memmem::Finder;
+
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 /// Records that hold no turn. Some repeat prompts, which is why only the top-level type decides.
@@ -80,7 +85,7 @@ pub struct Origin {
 #[derive(Deserialize)]
 pub struct Message<'a> {
     #[serde(borrow)]
-    pub content: Option<&'a RawValue>,
+    pub content: Option<Content<'a>>,
     pub model: Option<String>,
 }
 
@@ -145,11 +150,48 @@ pub struct Answers {
     pub answers: serde_json::Map<String, serde_json::Value>,
 }
 
-/// Content is a string or a list of blocks.
-pub fn blocks(content: &RawValue) -> serde_json::Result<Vec<Block<'_>>> {
-    if content.get().starts_with('"') {
-        Ok(vec![Block { kind: "text".into(), text: Some(serde_json::from_str(content.get())?), ..Block::default() }])
-    } else {
-        serde_json::from_str(content.get())
+/// A string or a list of blocks. An untagged enum would copy all of it before choosing.
+pub struct Content<'a>(pub Vec<Block<'a>>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = Vec<Block<'de>>;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str("a string or a list of blocks")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(vec![Block { kind: "text".into(), text: Some(text.to_owned()), ..Block::default() }])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(blocks))
+            }
+        }
+        deserializer.deserialize_any(Either).map(Self)
     }
+}
+
+/// The blocks of content that was left unparsed.
+pub fn blocks(content: &RawValue) -> serde_json::Result<Vec<Block<'_>>> {
+    serde_json::from_str(content.get()).map(|Content(blocks)| blocks)
+}
+
+/// The call whose success is all that a line tells. Such lines are a third of a file, and need no parsing.
+///
+/// A quotation mark in a string is escaped, so these marks can only be structure. Any doubt gives None.
+pub fn succeeded_call(line: &[u8]) -> Option<&str> {
+    const OPENING: &str = r#"{"parentUuid":"#;
+    const DOUBTS: [&str; 5] = [r#""is_error":true"#, r#""userFeedback""#, r#"},{""#, r#""role":"#, OPENING];
+    static RESULT: LazyLock<Finder> =
+        LazyLock::new(|| Finder::new(r#""message":{"role":"user","content":[{"tool_use_id":""#));
+    static DOUBT: LazyLock<[Finder; 5]> = LazyLock::new(|| DOUBTS.map(Finder::new));
+    let line = line.trim_ascii_end().strip_prefix(OPENING.as_bytes())?.strip_suffix(b"}")?;
+    let (head, result) = line.split_at(RESULT.find(&line[..line.len().min(600)])?);
+    let rest = &result[RESULT.needle().len()..];
+    let is_plain = DOUBT.iter().all(|doubt| doubt.find(head).or(doubt.find(rest)).is_none());
+    std::str::from_utf8(&rest[..memchr::memchr(b'"', rest)?]).ok().filter(|_| is_plain)
 }

@@ -105,3 +105,36 @@ fn damage_costs_only_the_damaged_record() {
     assert_eq!(turns, ["human: one", "human: two", "human: three", "human: four \u{fffd}"]);
     assert_eq!(skipped, 3);
 }
+
+#[test]
+fn a_result_is_passed_over_only_if_it_holds_nothing_else() {
+    let as_the_client_writes = |content: Value, extra: Value| {
+        let mut record = json!({"parentUuid": "p", "type": "user", "message": {"role": "user", "content": content}, "uuid": "r", "sessionId": "s"});
+        record.as_object_mut().unwrap().extend(extra.as_object().cloned().unwrap_or_default());
+        record.to_string()
+    };
+    let result = json!({"tool_use_id": "t", "type": "tool_result", "content": r#"{"is_error":true},{"role":"user"}"#});
+    let plain = as_the_client_writes(json!([result]), Value::Null);
+    assert_eq!(succeeded_call(plain.as_bytes()), Some("t"));
+
+    let failed = json!([{"tool_use_id": "t", "type": "tool_result", "is_error": true}]);
+    for (tool, line_of_result, expected) in [
+        ("Bash", plain.clone(), None),
+        ("Bash", as_the_client_writes(failed, Value::Null), Some("tool: failed: Bash")),
+        (
+            "Bash",
+            as_the_client_writes(json!([result, {"type": "text", "text": "stop"}]), Value::Null),
+            Some("human: stop"),
+        ),
+        ("Bash", as_the_client_writes(json!([result]), json!({"userFeedback": "stop"})), Some("human: stop")),
+        ("Bash", plain.clone() + &typed("glued on"), Some("human: glued on")),
+        (
+            QUESTION,
+            as_the_client_writes(json!([result]), json!({"toolUseResult": {"answers": {"?": "DuckDB"}}})),
+            Some("human: DuckDB"),
+        ),
+    ] {
+        let call = line("assistant", json!([{"type": "tool_use", "id": "t", "name": tool}]), Value::Null);
+        assert_eq!(read(&[call, line_of_result]).0.get(1).map(String::as_str), expected);
+    }
+}
