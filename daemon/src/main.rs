@@ -6,6 +6,7 @@ mod demo;
 mod dream;
 mod error;
 mod exclude;
+mod heap;
 mod import;
 mod index;
 mod ingest;
@@ -50,7 +51,7 @@ fn main() -> ExitCode {
         std::env::set_var("RAYON_NUM_THREADS", "1");
         std::env::set_var("TOKENIZERS_PARALLELISM", "false");
     }
-    worker::share_heaps();
+
     let level = if arguments.demo { "warn" } else { "warn,memd=info,tantivy=error,sled=off" };
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| level.into()))

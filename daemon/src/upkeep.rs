@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::index;
-use crate::worker::{Bell, trim_memory};
+use crate::worker::Bell;
+use crate::{heap, index};
 
 /// The first round waits for the start's own work.
 const FIRST_ROUND: Duration = Duration::from_secs(20);
@@ -71,7 +71,6 @@ pub fn keep_up(app: &Arc<App>) {
         if std::mem::replace(&mut *app.upkeep.trouble.lock(), trouble.clone()) != trouble {
             trouble.inspect(|trouble| tracing::error!("{trouble}"));
         }
-        trim_memory();
     }
 }
 
@@ -102,9 +101,11 @@ pub fn round(app: &App, is_forced: bool) -> Result<()> {
         backup::rotate(&app.data, app.config.store.backups)?;
         drop_old_turns(app, now)?;
         app.store.writer()?.reopen()?;
+        heap::rest();
     }
     if app.store.is_bloated() {
         app.store.writer()?.compact()?;
+        heap::trim();
     }
     Ok(())
 }
@@ -150,6 +151,7 @@ pub fn check(app: &App) -> Result<CheckReply> {
         reply.repaired.push(format!("the backup {} is damaged, so a new one was taken", damaged.path.display()));
     }
     app.store.writer()?.reopen()?;
+    heap::rest();
     let catalog = app.store.catalog();
     (reply.memories, reply.turns) =
         (catalog.memories.len() as u64, catalog.sessions.iter().map(|session| u64::from(session.turns)).sum());

@@ -40,22 +40,3 @@ pub fn lower_priority() {
         libc::setpriority(libc::PRIO_PROCESS, 0, 15);
     }
 }
-
-/// glibc gives each thread a heap of its own, and each keeps what was freed in it. That doubles a backfill's memory.
-pub fn share_heaps() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: the call takes no pointers.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 3);
-    }
-}
-
-/// Returns freed memory to the system, which glibc does not do by itself.
-pub fn trim_memory() {
-    memd_store::free_evicted();
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: the call takes no pointers, and is safe from any thread.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}

@@ -15,9 +15,10 @@ pub use self::memories::{Entry, MemoryIndex, Snapshot};
 pub use self::turns::TurnIndex;
 use crate::app::App;
 use crate::error::Result;
-use crate::worker::{Bell, trim_memory};
+use crate::heap;
+use crate::worker::Bell;
 
-const QUIET: Duration = Duration::from_secs(5);
+const QUIET: Duration = Duration::from_secs(2);
 /// How long turns may stay unsearchable in a backfill, and how long its next commit is waited for.
 const LONGEST_BATCH: Duration = Duration::from_millis(1500);
 const NEXT_COMMIT: Duration = Duration::from_millis(200);
@@ -93,7 +94,7 @@ pub fn keep_up(app: &Arc<App>) {
         }
         is_behind = outcome.is_err();
         if !app.indexes.wake.wait(QUIET) && !is_behind {
-            trim_memory();
+            heap::trim();
             app.indexes.wake.wait(Duration::from_secs(600));
         }
     }

@@ -140,6 +140,9 @@ fn scan(app: &App, places: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     let total = changed.iter().map(Transcript::unread_bytes).sum();
     let result = read_all(app, changed, total).and_then(|()| reread::sessions(app, false));
     *capture.progress.lock() = None;
+    if total > readers::BACKFILL_BYTES {
+        memd_core::pattern::shed_caches();
+    }
     if let (Err(error), Some(source)) = (&result, capture.sources.first()) {
         capture.complain(&source.root, error);
     }

@@ -10,10 +10,18 @@ use crate::error::Result;
 use crate::worker::lower_priority;
 
 const READERS: usize = 2;
-/// How many pieces each may be ahead of the writer.
-const AHEAD: usize = 64;
+/// How far each may be ahead of the writer: 8 MiB of text, or 256 small files.
+const SLOTS: usize = 512;
+const SLOT_BYTES: usize = 16 << 10;
 /// Less than this is a session's latest turns, which should not wait for a busy machine.
-const BACKFILL_BYTES: u64 = 4 << 20;
+pub const BACKFILL_BYTES: u64 = 4 << 20;
+
+enum Slot {
+    Piece(Box<Piece>),
+    /// It stands for more of the piece before it, so that the queue's length bounds its bytes.
+    Taken,
+    EndOfFile,
+}
 
 /// A file that cannot be read is reported, and stops no other.
 pub fn each_piece(app: &App, transcripts: Vec<Transcript>, mut take: impl FnMut(Piece) -> Result<()>) -> Result<()> {
@@ -22,19 +30,24 @@ pub fn each_piece(app: &App, transcripts: Vec<Transcript>, mut take: impl FnMut(
     transcripts.into_iter().enumerate().for_each(|(at, transcript)| shares[at % READERS].push(transcript));
     std::thread::scope(|threads| {
         let start = |share: Vec<Transcript>| {
-            let (sender, receiver) = sync_channel(AHEAD);
+            let (sender, receiver) = sync_channel(SLOTS);
             threads.spawn(move || {
                 is_backfill.then(lower_priority);
-                // None ends a file. A send fails once the writer has given up.
-                share.into_iter().all(|transcript| {
-                    pieces(app, transcript).map(Some).chain([None]).all(|piece| sender.send(piece).is_ok())
-                })
+                // A send fails once the writer has given up.
+                let file = |transcript| pieces(app, transcript).flat_map(slots).chain([Slot::EndOfFile]);
+                share.into_iter().flat_map(file).all(|slot| sender.send(slot).is_ok())
             });
             receiver
         };
         let receivers: Vec<_> = shares.into_iter().filter(|share| !share.is_empty()).map(start).collect();
-        (0..count).flat_map(|at| receivers[at % READERS].iter().map_while(|piece| piece)).try_for_each(&mut take)
+        let file = |at: usize| receivers[at % READERS].iter().take_while(|slot| !matches!(slot, Slot::EndOfFile));
+        (0..count).flat_map(file).try_for_each(|slot| if let Slot::Piece(piece) = slot { take(*piece) } else { Ok(()) })
     })
+}
+
+fn slots(piece: Piece) -> impl Iterator<Item = Slot> {
+    let more = piece.heard.iter().map(|heard| heard.turn.text.len()).sum::<usize>() / SLOT_BYTES;
+    [Slot::Piece(Box::new(piece))].into_iter().chain(std::iter::repeat_with(|| Slot::Taken).take(more))
 }
 
 fn pieces(app: &App, mut transcript: Transcript) -> impl Iterator<Item = Piece> {

@@ -92,7 +92,7 @@ impl<M: Model> Slot<M> {
             Ok(model) => {
                 *self.loaded.lock() = Some((model.clone(), Instant::now()));
                 *self.failure.lock() = None;
-                crate::worker::trim_memory();
+                crate::heap::trim();
                 Some(model)
             }
             Err(error) => {
@@ -126,7 +126,7 @@ impl<M: Model> Slot<M> {
         let idle = self.loaded.lock().take_if(|(_, used)| used.elapsed() >= idle_limit);
         if let Some(model) = idle {
             drop(model);
-            crate::worker::trim_memory();
+            crate::heap::trim();
         }
     }
 

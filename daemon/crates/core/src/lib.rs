@@ -3,15 +3,6 @@
 //! Nothing here touches a file, a clock or a thread. Rules take facts and the time, and return a
 //! [`Plan`] that the daemon's one writer commits.
 
-/// Declares regular expressions that compile on first use.
-#[macro_export]
-macro_rules! patterns {
-    ($($(#[$doc:meta])* $name:ident = $source:expr;)+) => {
-        $($(#[$doc])* static $name: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| $crate::pattern($source));)+
-    };
-}
-
 pub mod advice;
 mod catalog;
 mod change;
@@ -25,6 +16,7 @@ mod ids;
 mod intake;
 pub mod judge;
 mod memory;
+pub mod pattern;
 mod plan;
 pub mod project;
 pub mod purge;
@@ -51,15 +43,6 @@ pub use plan::{Draft, Plan, Record};
 pub use project::Project;
 pub use refusals::Refusals;
 pub use session::{Cursor, Pause, Session, Speaker, Turn, TurnBlock, TurnKey};
-
-/// Compiles a pattern that is written in the source.
-///
-/// `\b` becomes the ASCII boundary: it is many times faster, and it also falls between an English
-/// word and the Chinese beside it.
-#[doc(hidden)]
-pub fn pattern(source: &str) -> regex::Regex {
-    regex::Regex::new(&source.replace(r"\b", r"(?-u:\b)")).expect("patterns in the source are covered by tests")
-}
 
 fn is_zero(number: &u32) -> bool {
     *number == 0

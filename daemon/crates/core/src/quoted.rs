@@ -8,7 +8,7 @@ crate::patterns! {
 
 /// The spans of code and of quotations.
 pub fn quoted_spans(text: &str) -> Vec<Range<usize>> {
-    QUOTED.find_iter(text).map(|found| found.range()).collect()
+    QUOTED.regex().find_iter(text).map(|found| found.range()).collect()
 }
 
 /// The text with blanks in place of code and quotations, so that offsets still fit.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::{Captures, Regex, RegexSet};
+use regex::{Captures, Regex};
 
 /// What stands where a secret was.
 pub const MARK: &str = "[redacted]";
@@ -28,7 +28,7 @@ const SHAPES: [&str; 9] = [
 ];
 
 /// A value that follows a telling name. Code has many of these, so the value must look like a secret.
-const NAMED: &str = r#"(?x)
+const NAMED_VALUE: &str = r#"(?x)
     (?P<name> (?i-u: pass(?:word|wd|phrase) | _pass | _?pwd | secret | token | credentials? | bearer
         | (?:api|access|secret|private|signing|encryption|license|auth|master|app)[\ _-]?key | _key | cookie ) (?-u:_[A-Z][A-Z_]*)?
         | 密码 | 口令 | 密钥 | 秘钥 | 令牌 )
@@ -36,25 +36,18 @@ const NAMED: &str = r#"(?x)
     (?: "(?P<double>[^"\n]{4,200})" | '(?P<single>[^'\n]{4,200})' | `?(?P<bare>[!\#-&*+\--:<-_a-z|~]{4,}) )"#;
 
 /// An unclosed tag hides the rest: when in doubt, the user wanted it private.
-const PRIVATE: &str = r"(?i-u)<(/?)private>";
-
-struct Rules {
-    any: RegexSet,
-    shapes: Vec<Regex>,
-    named: Regex,
-    private: Regex,
-}
+const PRIVATE_TAG: &str = r"(?i-u)<(/?)private>";
 
 crate::patterns! {
+    NAMED = NAMED_VALUE;
+    PRIVATE = PRIVATE_TAG;
+    /// Most text has nothing to redact, and one pass tells so.
+    ANY = format!("(?:{})", [&SHAPES[..], &[NAMED_VALUE, PRIVATE_TAG]].concat().join(")|(?:"));
+    NAMES_SOMETHING = r"^(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+|(?:~|\.{0,2})/[a-z._][a-z0-9._/-]*|https?://.*|\d{4}-\d\d-\d\d|1[Pp]assword|(?i:string|null|none|true|false|undefined|required|password))$";
     PLACEHOLDER = r"^(\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$[{(]|\$$|[<{\[]|%\w+%$|%s$)";
 }
 
-static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
-    any: RegexSet::new(SHAPES.into_iter().chain([NAMED, PRIVATE])).expect("the patterns are tested"),
-    shapes: SHAPES.into_iter().map(crate::pattern).collect(),
-    named: crate::pattern(NAMED),
-    private: crate::pattern(PRIVATE),
-});
+static EACH_SHAPE: LazyLock<[Regex; 9]> = LazyLock::new(|| SHAPES.map(crate::pattern::compile));
 
 /// The user's own patterns. They hold for the whole process, so that no caller can leave them out.
 static EXTRA: OnceLock<Vec<Regex>> = OnceLock::new();
@@ -67,11 +60,11 @@ pub fn also_redact(patterns: &[Regex]) {
 /// The text without secrets and private parts.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let extra = EXTRA.get().map_or(&[][..], Vec::as_slice);
-    if !RULES.any.is_match(text) && !extra.iter().any(|pattern| pattern.is_match(text)) {
+    if !ANY.is_match(text) && !extra.iter().any(|pattern| pattern.is_match(text)) {
         return Cow::Borrowed(text);
     }
     let mut text = drop_private(text);
-    for shape in RULES.shapes.iter().chain(extra) {
+    for shape in EACH_SHAPE.iter().chain(extra) {
         text = shape.replace_all(&text, |found: &Captures| mask(found, found.get(found.len() - 1))).into_owned();
     }
     Cow::Owned(mask_named(&text))
@@ -100,7 +93,7 @@ pub fn was_redacted(text: &str) -> bool {
 
 fn drop_private(text: &str) -> String {
     let (mut kept, mut depth, mut from) = (String::new(), 0_usize, 0);
-    for tag in RULES.private.captures_iter(text) {
+    for tag in PRIVATE.regex().captures_iter(text) {
         let span = tag.get_match().range();
         if depth == 0 {
             kept.push_str(&text[from..span.start]);
@@ -127,7 +120,7 @@ fn mask(found: &Captures, secret: Option<regex::Match>) -> String {
 
 fn mask_named(text: &str) -> String {
     let (mut kept, mut copied, mut from) = (String::new(), 0, 0);
-    while let Some(found) = RULES.named.captures_at(text, from) {
+    while let Some(found) = NAMED.regex().captures_at(text, from) {
         // Another name may start inside this match, as in "secret token=…", so look again just past its start.
         from = text.ceil_char_boundary(found.get_match().start() + 1);
         let Some(value) = ["double", "single", "bare"].into_iter().find_map(|group| found.name(group)) else {
@@ -151,11 +144,6 @@ fn is_placeholder(value: &str) -> bool {
 }
 
 fn looks_secret(name: &str, link: &str, value: &str, quoted: bool) -> bool {
-    static NAMES_SOMETHING: LazyLock<Regex> = LazyLock::new(|| {
-        crate::pattern(
-            r"^(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+|(?:~|\.{0,2})/[a-z._][a-z0-9._/-]*|https?://.*|\d{4}-\d\d-\d\d|1[Pp]assword|(?i:string|null|none|true|false|undefined|required|password))$",
-        )
-    });
     if is_placeholder(value) || NAMES_SOMETHING.is_match(value) {
         return false;
     }

@@ -1,8 +1,9 @@
 //! Words and search terms, for English, Chinese and code.
 
-use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Longer runs are hashes or blobs that nobody types.
 const LONGEST_WORD: usize = 64;
@@ -140,7 +141,10 @@ pub fn is_stopword(word: &str) -> bool {
         in into is it its just let ll m me more most my no nor not of off on once only or other our out over please re s \
         same she should so some such t than that the their them then there these they this those through to too under \
         until up us ve very was we were what when where which while who whom why will with would you your ";
-    word.len() <= 7 && WORDS.contains(&format!(" {} ", word.to_ascii_lowercase()))
+    static SET: LazyLock<FxHashSet<&str>> = LazyLock::new(|| WORDS.split_whitespace().collect());
+    word.len() <= 7
+        && (SET.contains(word)
+            || word.bytes().any(|byte| byte.is_ascii_uppercase()) && SET.contains(word.to_ascii_lowercase().as_str()))
 }
 
 /// The distinct terms of a query, without stopwords unless it has nothing else.

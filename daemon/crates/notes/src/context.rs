@@ -211,7 +211,8 @@ fn imports(text: &str) -> Vec<(u32, String)> {
         return Vec::new();
     }
     let (document, numbers) = (markdown::parse(text), markdown::LineNumbers::of(text));
-    let found = IMPORT.captures_iter(text).filter_map(|found| found.get(1));
+    let import = IMPORT.regex();
+    let found = import.captures_iter(text).filter_map(|found| found.get(1));
     let name = |written: &str| {
         written
             .split('#')

@@ -43,7 +43,8 @@ pub fn parse(text: &str) -> Front {
         is_tame(source).and_then(|is_tame| if is_tame { YamlLoader::load_from_str(source) } else { Ok(Vec::new()) });
     let yaml = parsed.as_ref().ok().and_then(|documents| documents.first()).unwrap_or(&Yaml::BadValue);
     let field = |name: &str| {
-        let by_line = FIELD.captures_iter(source).find(|field| &field[1] == name).map(|field| field[2].to_owned());
+        let by_line =
+            FIELD.regex().captures_iter(source).find(|field| &field[1] == name).map(|field| field[2].to_owned());
         let by_yaml = yaml[name].as_str().or(yaml["metadata"][name].as_str()).map(|value| value.trim().to_owned());
         // YAML cuts an unquoted value at " #", which its writer did not mean.
         let is_cut = by_line.as_ref().is_some_and(|line| line.contains(" #") && !line.starts_with(['"', '\'']));

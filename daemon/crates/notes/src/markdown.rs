@@ -134,7 +134,7 @@ pub fn parse(text: &str) -> Document {
             _ => {}
         }
     }
-    for (pattern, kind) in [(&*WIKI_LINK, LinkKind::Wiki), (&*FILE_NAME, LinkKind::Mention)] {
+    for (pattern, kind) in [(WIKI_LINK.regex(), LinkKind::Wiki), (FILE_NAME.regex(), LinkKind::Mention)] {
         let found = pattern.captures_iter(text).filter_map(|link| link.get(1));
         let found = found
             .filter(|name| name.start() >= skip && (kind == LinkKind::Mention || !document.is_literal(name.start())));
@@ -148,7 +148,8 @@ pub fn parse(text: &str) -> Document {
 
 /// The Markdown files that a text names, as links or not.
 pub fn file_names(text: &str) -> impl Iterator<Item = &str> {
-    FILE_NAME.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str().trim_start_matches("./")))
+    let found: Vec<_> = FILE_NAME.regex().captures_iter(text).collect();
+    found.into_iter().filter_map(|found| Some(found.get(1)?.as_str().trim_start_matches("./")))
 }
 
 impl Document {

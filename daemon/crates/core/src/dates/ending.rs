@@ -54,11 +54,11 @@ pub fn ending(anchored: &str, said_on: Date) -> Option<Ending> {
             None => !before[1].ends_with("ed") && !found[0].to_lowercase().starts_with("thr"),
         })
     };
-    let english = ENGLISH.captures_iter(&text).filter(is_the_notes).find(|found| {
+    let english = ENGLISH.regex().captures_iter(&text).filter(is_the_notes).find(|found| {
         !found[0].to_lowercase().starts_with("for ") || found.name("week").is_some() || found[0].contains("rest of")
     });
     let chinese = || {
-        CHINESE.captures_iter(&text).find(|found| {
+        CHINESE.regex().captures_iter(&text).find(|found| {
             found.name("closer").is_some() || found.name("opener").is_some_and(|opener| opener.as_str() != "到")
         })
     };

@@ -44,7 +44,7 @@ crate::patterns! {
 }
 
 pub fn find(text: &str, today: Date) -> Vec<Found> {
-    PHRASE.captures_iter(text).filter_map(|phrase| read(text, &phrase, today)).collect()
+    PHRASE.regex().captures_iter(text).filter_map(|phrase| read(text, &phrase, today)).collect()
 }
 
 fn read(text: &str, phrase: &Captures, today: Date) -> Option<Found> {

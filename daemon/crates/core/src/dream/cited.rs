@@ -28,7 +28,8 @@ crate::patterns! {
 
 /// The words of a text that may be files of the checkout.
 pub fn cited_paths(text: &str) -> impl Iterator<Item = Match<'_>> {
-    PATH.find_iter(text).filter(|found| {
+    let paths: Vec<_> = PATH.regex().find_iter(text).collect();
+    paths.into_iter().filter(|found| {
         let path = found.as_str();
         !path.starts_with(['/', '~', '-', '@']) && !path.contains(':') && !path.contains("..") && !path.ends_with('/')
     })

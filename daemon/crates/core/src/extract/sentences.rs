@@ -83,7 +83,7 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
 pub fn split(line: &str) -> Vec<&str> {
     let quoted = quoted_spans(line);
     let (mut sentences, mut start) = (Vec::new(), 0);
-    for end in SENTENCE_END.find_iter(line) {
+    for end in SENTENCE_END.regex().find_iter(line) {
         let is_path = line[end.end()..].starts_with('/');
         if !is_path
             && !quoted.iter().any(|span| span.contains(&end.start()))

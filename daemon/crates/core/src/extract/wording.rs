@@ -27,8 +27,9 @@ pub fn without_task(sentence: &str) -> &str {
     const TASK_BELOW: f32 = 0.25;
     const RULE_FROM: f32 = 0.7;
     let quoted = quoted_spans(sentence);
+    let joints = JOINT.regex();
     let mut splits =
-        JOINT.find_iter(sentence).filter(|joint| !quoted.iter().any(|span| span.contains(&joint.start()))).take(6);
+        joints.find_iter(sentence).filter(|joint| !quoted.iter().any(|span| span.contains(&joint.start()))).take(6);
     let rule = splits.find_map(|joint| {
         let (task, rule) = (without_lead_in(&sentence[..joint.start()]), &sentence[joint.end()..]);
         let rides = TASK.is_match(task) && odds(task) < TASK_BELOW && odds(rule) >= RULE_FROM

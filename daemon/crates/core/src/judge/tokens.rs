@@ -50,7 +50,7 @@ crate::patterns! {
 
 pub fn tokens(text: &str) -> Vec<Token> {
     let (mut tokens, mut from, is_chinese) = (Vec::<Token>::new(), 0, has_han(text));
-    while let Some(piece) = PIECE.captures_at(text, from) {
+    while let Some(piece) = PIECE.regex().captures_at(text, from) {
         let (at, written) = (piece.get_match().start(), piece.get_match().as_str());
         let group = |name| piece.name(name).map(|part| part.as_str());
         let token = |key: String, class| Token { key, word: written.to_lowercase(), class, sense: Sense::Plain, at };
