@@ -112,11 +112,9 @@ fn decode(bytes: &[u8]) -> Result<String> {
     } else if text.trim().is_empty() {
         "the file is empty; give an export, a chat log, a list of notes or a claude-mem database"
     } else {
-        return Ok(if text.contains('\r') {
-            text.replace("\r\n", "\n").replace('\r', "\n")
-        } else {
-            text.into_owned()
-        });
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+        // A log of a terminal holds its colours.
+        return Ok(if text.contains('\u{1b}') { anstream::adapter::strip_str(&text).to_string() } else { text });
     };
     Err(Error::Invalid(cause.into()))
 }

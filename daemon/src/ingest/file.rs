@@ -13,6 +13,8 @@ use memd_core::{Catalog, Cursor, checksum, fingerprint};
 const LONGEST_LINE: u64 = 64 << 20;
 const PIECE_BYTES: u64 = 8 << 20;
 const CHECKED_BYTES: u64 = 1024;
+/// A file that is written in one go, and is not whole after this time, is damaged.
+const LONGEST_WRITE: Duration = Duration::from_secs(60);
 
 pub struct Transcript {
     agent: &'static Agent,
@@ -97,6 +99,8 @@ impl Transcript {
         let mut lines = BufReader::with_capacity(256 << 10, bytes);
         // Valid JSON never holds a NUL, so a document is one line that ends there or not at all.
         let end = if self.layout == Layout::Document { 0 } else { b'\n' };
+        let rested = metadata.modified().ok().and_then(|modified| modified.elapsed().ok());
+        let is_abandoned = !can_resume && rested.is_some_and(|rested| rested > LONGEST_WRITE);
         let is_full = |offset: u64| can_resume && offset - start >= PIECE_BYTES;
         while !is_full(cursor.offset) {
             let mut take = |line: &[u8], length: u64, fits: bool| {
@@ -111,7 +115,8 @@ impl Transcript {
                 take(&lines.buffer()[..=at], at as u64 + 1, true);
                 lines.consume(at + 1);
             } else {
-                let Some((length, fits)) = next_line(&mut lines, end, &mut line)? else { break };
+                let abandoned = |line: &[u8]| (is_abandoned && !line.is_empty()).then_some((line.len() as u64, true));
+                let Some((length, fits)) = next_line(&mut lines, end, &mut line)?.or(abandoned(&line)) else { break };
                 take(&line, length, fits);
             }
         }

@@ -157,3 +157,17 @@ fn a_file_in_an_unknown_format_is_named() {
     home.json(&["sync"]);
     assert!(home.text(&["status"]).contains("alien.jsonl yields no turns: its format is unknown"));
 }
+
+#[test]
+fn a_document_that_was_left_half_written_is_counted_as_damaged() {
+    let home = Home::new("", memd_tests::Models::Absent);
+    let chats = home.folder(".gemini/tmp/shop/chats");
+    let now = std::time::SystemTime::now();
+    for (name, written) in [("old", now - std::time::Duration::from_secs(3600)), ("fresh", now)] {
+        let file = format!("{chats}/{name}.json");
+        std::fs::write(&file, r#"{"sessionId": "g1", "messages": [{"id": "m", "#).unwrap();
+        std::fs::File::open(file).unwrap().set_modified(written).unwrap();
+    }
+    let home = home.started();
+    assert_eq!(home.json(&["sync"])["skipped_records"], 1);
+}

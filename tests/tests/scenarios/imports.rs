@@ -18,7 +18,8 @@ fn a_list_reads_the_same_however_it_was_saved_and_adds_nothing_twice() {
 
     let windows = format!("\u{feff}{}", list.replace('\n', "\r\n"));
     let wide: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [windows.as_bytes(), &wide, list.replace('\n', "\r").as_bytes()] {
+    let coloured = list.replace("- The", "\u{1b}[32m- The\u{1b}[0m");
+    for saved in [windows.as_bytes(), &wide, list.replace('\n', "\r").as_bytes(), coloured.as_bytes()] {
         assert_eq!(home.json(&["import", &write(&home, "again.txt", saved)])["memories"], 0);
     }
     assert!(

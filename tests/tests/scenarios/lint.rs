@@ -93,3 +93,10 @@ fn lint_names_each_kind_of_decay_with_its_line() {
         ["b.md:1 contradiction", "CLAUDE.md:2 stale_path", "CLAUDE.md:3 contradiction", "CLAUDE.md:5 dangling_import"]
     );
 }
+
+#[test]
+fn lint_names_line_ends_that_would_hide_the_frontmatter() {
+    let home = Home::new("", Models::Absent);
+    NoteFolder::of(&home).write("MEMORY.md", "- [A](a.md)\n").write("a.md", "---\rname: a\r---\rUse pnpm\r");
+    assert!(String::from_utf8_lossy(&home.run(&["lint"], "").stdout).contains("its lines end in CR alone"));
+}

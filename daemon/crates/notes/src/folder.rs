@@ -29,6 +29,8 @@ pub fn read(file: &Path) -> io::Result<String> {
         Err(io::Error::other("it is over 4 MiB; split it"))
     } else if bytes.contains(&0) {
         Err(io::Error::other("it is UTF-16, or not text; save it as UTF-8"))
+    } else if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+        Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF"))
     } else {
         String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8; save it as UTF-8"))
     }

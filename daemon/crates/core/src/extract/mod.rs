@@ -147,6 +147,14 @@ mod tests {
     }
 
     #[test]
+    fn yes_to_an_edit_that_is_shown_as_code_is_no_active_memory() {
+        let proposal = "I suggest we use Redis for sessions instead of cookies";
+        let is_active = |reply: String| agreed(&reply, "yes").is_some_and(|finding| finding.is_confident);
+        assert!(is_active(format!("{proposal}. Shall I?")));
+        assert!(!is_active(format!("{proposal}:\n\n```js\nstore = redis()\n```\n\nShall I?")));
+    }
+
+    #[test]
     fn passing_words_are_no_memories() {
         for said in [
             "do you remember which flag it was?",

@@ -85,11 +85,9 @@ fn lasting(sentence: &str, odds: f32) -> Option<Finding> {
     if odds < KEPT_AT || ONE_OFF.is_match(&proposal) && !is_rule {
         return None;
     }
-    finding(
-        sentence,
-        &proposal,
-        odds >= ACTIVE_AT && opening.is_some() && (is_rule || names_a_tool(&proposal) || CONTRAST.is_match(&proposal)),
-    )
+    // A sentence that leads into code or a list describes one edit, and is not whole without it.
+    let is_choice = !plain.ends_with([':', '：']) && (names_a_tool(&proposal) || CONTRAST.is_match(&proposal));
+    finding(sentence, &proposal, odds >= ACTIVE_AT && opening.is_some() && (is_rule || is_choice))
 }
 
 fn names_a_tool(text: &str) -> bool {
