@@ -18,8 +18,12 @@ pub struct Content {
     pub withheld: Vec<(usize, u64)>,
 }
 
+fn without_end(line: &str) -> &str {
+    line.trim_end_matches(['\r', '\n'])
+}
+
 fn line_hash(line: &str) -> u64 {
-    checksum(line.trim_end_matches(['\r', '\n']).as_bytes())
+    checksum(without_end(line).as_bytes())
 }
 
 impl Content {
@@ -46,11 +50,11 @@ impl Content {
         if self.withheld.is_empty() {
             return self.text.clone();
         }
-        let present: HashMap<u64, &str> = present.flat_map(str::lines).map(|line| (line_hash(line), line)).collect();
+        let present: HashMap<u64, &str> = present.flat_map(str::lines).map(|line| (line_hash(line), without_end(line))).collect();
         let found: HashMap<usize, &str> =
             self.withheld.iter().filter_map(|(at, hash)| Some((*at, *present.get(hash)?))).collect();
         let line = |(at, kept): (usize, &str)| match found.get(&at) {
-            Some(raw) => format!("{raw}{}", &kept[kept.trim_end_matches(['\r', '\n']).len()..]),
+            Some(raw) => format!("{raw}{}", &kept[without_end(kept).len()..]),
             None => kept.to_owned(),
         };
         self.text.split_inclusive('\n').enumerate().map(line).collect()

@@ -113,8 +113,9 @@ async fn at_rest(home: &mut Home) -> Result<()> {
     let size: u64 =
         home.files_under("memd").iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
     println!(
-        "idle: {} MiB, {:.3}% of a core; {} MB on disk",
+        "idle: {} MiB, of which {} MiB are mapped files; {:.3}% of a core; {} MB on disk",
         mebibytes(home, "VmRSS:")?,
+ mebibytes(home, "RssFile:")?,
         100.0 * (busy_seconds(home)? - before) / REST.as_secs_f64(),
         size / 1_000_000
     );
