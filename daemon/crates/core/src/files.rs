@@ -50,7 +50,8 @@ impl Content {
         if self.withheld.is_empty() {
             return self.text.clone();
         }
-        let present: HashMap<u64, &str> = present.flat_map(str::lines).map(|line| (line_hash(line), without_end(line))).collect();
+        let present: HashMap<u64, &str> =
+            present.flat_map(str::lines).map(|line| (line_hash(line), without_end(line))).collect();
         let found: HashMap<usize, &str> =
             self.withheld.iter().filter_map(|(at, hash)| Some((*at, *present.get(hash)?))).collect();
         let line = |(at, kept): (usize, &str)| match found.get(&at) {

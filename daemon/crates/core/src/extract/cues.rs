@@ -8,8 +8,12 @@ use crate::{Kind, Origin};
 
 crate::patterns! {
     REQUEST = r"(?i)^((can|could) you (please )?)?(remember|keep in mind|bear in mind|don'?t forget that|note for (later|the future)|for future reference|for the record|make a note)\b|, remember (that|this)\W*$|^(请你?|帮我|你要?|给我)?(记住|记一下|记下|牢记)";
+        /// A request that holds even with "for now" in it.
+    PLAIN_REQUEST = r"(?i)^[^:：,，]{2,30}[:：]|^(remember|keep in mind|don'?t forget) that\b";
+    /// The same words as the name of a feature, a task or a sigh.
+    NO_RULE = r"(?i)^(remember[ -]me\b|make a note (in|on|at)\b|记住\w{1,4}(功能|按钮|选项|复选框)[^，。]{0,8}(坏|失效|不|没|有问题|报错)|never (seen|saw|heard|been|knew|known|thought|got|gotten|done|met)\b|always (the same|been)\b)";
     QUESTION = r"(?i)[?？]\s*$|[吗呢么]\W*$|^(what|why|how|when (did|do|is|was)|where|which|who|is|are|does|did|do (you|we|i)|can (you|we|i)|could|would|should (we|i|it))\b|^remember (when|how|what|where|why)\b|是不是|要不要|能不能|为什么|怎么";
-    PASSING = r"(?i)\b(for now|this time|just this once|right now|for the moment|yet|in this (pr|commit|case|one|run|session)|never ?mind|what if|suppose|imagine|hypothetically|maybe|perhaps|probably|i wonder|not sure|might|if we (were|had|ever)|thinking out loud)\b|这次|这一次|暂时|先别|先不|假如|假设|要是|也许|或许";
+    PASSING = r"(?i)\b(for now|this time|just this once|right now|for the moment|yet|in this (pr|commit|case|one|run|session)|this task|never ?mind|what if|suppose|imagine|hypothetically|maybe|perhaps|probably|i wonder|not sure|might|if we (were|had|ever)|thinking out loud)\b|这次|这一次|暂时|先别|先不|假如|假设|要是|也许|或许";
     RULE = r"(?i)^(you should |you must |we |we should |we must )?(always|never)\b|\b(from now on|going forward|in (the )?future|as a rule|our (convention|policy|rule) is)\b|^i (prefer|always|never want)\b|^(don'?t|do not) ever\b|^we (don'?t|do not) (use|do|allow)\b|^(we )?use .{1,40}(, not|instead of) .{1,40}(here|in this (repo|project|codebase))|^we use\b|^stop \w+ing\b|(^|[，,你们请])(以后|今后)|从现在起|一律|永远不|禁止|严禁|^(我们|咱们)?(项目|团队)?(统一|一直|都)?(使用|用).{1,20}(不用|不要|而不是|别用)";
     DECISION = r"(?i)^(yesterday,? |today,? |last \w+,? )?(we|i)('ve| have)? (decided|chose|agreed|settled on|(switched|moved|migrated)( .{1,60})? to|standardi[sz]ed)\b|^(let's|we'll|we're) (go|going|stick|sticking) with\b.*\b(because|since|instead of|not|over|for|is)\b|^decision:|(我们|咱们|已经?|最终|昨天|今天)决定|^决定|(我们|项目).{0,20}(改用|改成|换成|迁移到)";
     WORK_IN_HAND = r"(?i)^(add|fix|update|implement|find|search|commit|stash|start|open|create|remove|rename|check|double check|try|plan|fetch|it's|it has|there's|these|this|that|the above|if you|if it's|first|just|new feature|change (in|of) plans?|let's (fix|add|try|do|start|see)|use the|you can|no (i|it|they|theyre|that)|i('d like|'ve just| have| need| want to| think| saw| deleted| mean| was| wonder| feel| dont think| don'?t think)|we('ve just| need to (find|change|research|do|add|make|fix)| lost))\b|\b(can you|could you|i'?ve seen|i was|we're not doing|seems? to|somehow|still|just now|ideally|already done|stuck)\b|@\S+/|\(Recommended\)|[a-z]% |: [0-9]|^https?://|^~";
@@ -21,7 +25,8 @@ crate::patterns! {
     PRINCIPLE = r"(?i)^(we|you) (should not|shouldn'?t|must not|mustn'?t|should never|must never|should always|must always)\b|\bi (don'?t|do not|never) want (you |us )?to \w+ \w+ \w+|^i want .{1,40} to (not|never|always)\b";
     PROHIBITION =  r"(?i)^(don'?t|do not|avoid)  \w+ \w+|不要|别|不应该|不准|不许";
     LASTING = r"(?i)\b(our|we (use|run|keep|have to|must|only|deploy|support|host|store|target|went|picked|do|don'?t (use|do|support|allow)|can'?t)|we're (on|using|going|staying|sticking)|go(ing)? with|has to|have to|every|in this (repo|project|codebase)|here|team|owns|owned|customers?|clients?|users|prod|production|staging|deliberately|on purpose|company|because|since|can'?t|cannot|policy|lives?|gets)\b|[\p{Han}]";
-    GLOBAL = r"(?i)\b((in|for|across|on) (all|every|any) (of )?(my |our )?(projects?|repos?|repositor(y|ies))|globally|no matter the project)\b|所有(的)?项目|任何项目|每个项目";
+    GLOBAL = r"(?i)\b((in|for|across|on) (all|every|any) (of )?(my |our )?(projects?|repos?|repositor(y|ies))|(^|remember |appl(y|ies) |holds )globally|no matter the project)\b|所有(的)?项目|任何项目|每个项目";
+        HERE_ALONE = r"(?i)\b(only|just) (in |for )?(this|here)\b|[只仅]在?(这个|本|当前)";
     ABOUT_USER = r"(?i)^(i am|i'?m|i work|i lead|i was an?|i'?ve been|i have been|my (name|role|job|background|editor|laptop|machine|time ?zone|shell|os)|call me|the user)\b|^我(是|叫|有|的(名字|电脑|母语))";
     POINTER = r"(?i)\b(tracked|managed|documented|kept|live|lives|found|filed|are|is) (in|at|on) (the |our )?(https?://|#[a-z]|(jira|linear|confluence|notion|grafana|slack|figma|datadog|sentry|wiki)\b)|[在见](飞书|语雀|钉钉|禅道| ?(jira|confluence|notion|https?://))";
     HOW_TO_WORK = r"(?i)^(please )?(always|never|don'?t|do not|avoid|prefer|use|stop|keep|write|run|make sure|ask|only|reply|answer)\b|\b(always|never|must|should|i prefer|i like|from now on|don'?t)\b|不要|别|必须|禁止|一律|以后|务必|不许|不准|不能|统一|都要";
@@ -42,9 +47,11 @@ pub fn read(sentence: &Sentence, rule: &str, is_refusal: bool) -> Option<(Origin
     let own = blank_quoted(without_lead_in(rule));
     let is_polite_request = own.to_lowercase().contains("you remember that") && !own.to_lowercase().starts_with("do");
     let is_question = QUESTION.is_match(&own) && !is_polite_request && !POLITE_RULE.is_match(&own);
-    if sentence.is_requested || REQUEST.is_match(&own) && !is_question {
+    let is_passing = PASSING.is_match(&own);
+    let is_request = REQUEST.is_match(&own) && !is_question && (!is_passing || PLAIN_REQUEST.is_match(&own));
+    if sentence.is_requested || is_request && !NO_RULE.is_match(&own) {
         return Some((Origin::Request, true));
-    } else if PASSING.is_match(&own) || is_question {
+    } else if is_passing || is_question || NO_RULE.is_match(&own) {
         return None;
     } else if POLITE_RULE.is_match(&own) {
         return Some((Origin::Correction, !sentence.is_in_document));
@@ -92,7 +99,7 @@ pub fn is_passing(sentence: &str) -> bool {
 }
 
 pub fn is_global(sentence: &str) -> bool {
-    GLOBAL.is_match(sentence)
+    GLOBAL.is_match(sentence) && !HERE_ALONE.is_match(sentence)
 }
 
 /// The type that a memory's wording suggests.

@@ -44,13 +44,16 @@ pub fn findings(said: &str) -> Vec<Finding> {
 
 /// The proposal that the human agreed to, if they did and it lasts.
 pub fn agreed(reply: &str, said: &str) -> Option<Finding> {
-    proposal::chosen(reply, said).or_else(|| proposal::is_assent(said).then(|| proposal::proposed(reply)).flatten())
+    let said = &wording::straightened(said);
+    let finding =
+        proposal::chosen(reply, said).or_else(|| proposal::is_assent(said).then(|| proposal::proposed(reply))?);
+    finding.filter(|finding| !proposal::names_another_tool(said, &finding.text))
 }
 
 fn findings_in(said: &str, is_refusal: bool) -> Vec<Finding> {
     let sentences = sentences::own_sentences(said);
     let finding = |(at, sentence): (usize, &sentences::Sentence)| {
-        let rule = wording::without_task(&sentence.text);
+        let rule = &sentence.rule();
         let (origin, is_confident) = cues::read(sentence, rule, is_refusal)?;
         let reason = sentences.get(at + 1).and_then(|next| wording::as_reason(&next.text));
         worded(&sentence.text, rule, origin, is_confident)
@@ -69,8 +72,10 @@ fn worded(quote: &str, rule: &str, origin: Origin, is_confident: bool) -> Option
     let text = wording::stand_alone(rule)?;
     let kind = kind_of(&text);
     Some(Finding {
-        is_confident: is_confident && (origin == Origin::Request || !wording::leans_on_context(&text)),
-        is_global: cues::is_global(quote) || kind == Kind::User && origin == Origin::Request,
+        is_confident: is_confident
+            && !rule.ends_with([':', '：'])
+            && (origin == Origin::Request || !wording::leans_on_context(&text)),
+        is_global: cues::is_global(quote) || cues::is_global(rule) || kind == Kind::User && origin == Origin::Request,
         reason: Statement::parse(&text).reason.filter(|reason| text.contains(reason)),
         quote: quote.to_owned(),
         text,
@@ -84,7 +89,7 @@ pub fn quoted(said: &str, quote: &str) -> Option<Finding> {
     let quote = quote.trim().trim_end_matches(['.', '。']);
     let sentence = sentences::own_sentences(said).into_iter().find(|sentence| sentence.text.contains(quote))?;
     // A part of a sentence could have lost its "never".
-    let rule = wording::without_task(&sentence.text);
+    let rule = &sentence.rule();
     (quote.len() >= 8 && !cues::is_passing(rule)).then(|| worded(&sentence.text, rule, Origin::Statement, false))?
 }
 
@@ -155,6 +160,67 @@ mod tests {
     }
 
     #[test]
+    fn refusals_are_no_agreement_and_advice_against_is_not_turned_round() {
+        let choice = "I suggest we use Redis for sessions instead of cookies. Shall I set that up?";
+        for said in
+            ["不支持", "I don’t like it", "what exactly is Redis", "yes use postgres", "ok stop", "Please do nothing"]
+        {
+            assert_eq!(agreed(choice, said), None, "{said}");
+        }
+        assert!(agreed(choice, "yes, Redis it is").is_some() && agreed(choice, "好的，不错").is_some());
+        for reply in [
+            "I don't think we should use Redis for sessions instead of cookies. Agreed?",
+            "我不建议以后日志统一用 XML 格式，可以吗？",
+            "Redis is not something I'd recommend for all new services. OK?",
+        ] {
+            assert_eq!(agreed(reply, "ok"), None, "{reply}");
+        }
+        assert!(agreed("Cookies don't scale, so I suggest we use Redis for sessions. Shall I?", "ok").is_some());
+        let two_lists =
+            "1. Redis is down.\n2. Postgres has no backups.\n\n1. Use SQLite.\n2. Use RabbitMQ for the queue.";
+        assert_eq!(agreed(two_lists, "option 2"), None);
+    }
+
+    #[test]
+    fn an_item_keeps_a_heading_that_changes_its_meaning() {
+        for (said, expected) in [
+            ("From now on, never do these things:\n- Force push", "From now on, never do these things: Force push"),
+            ("Never do the following:\n1. Commit .env", "Never do the following: Commit .env"),
+            ("记住，以下操作一律禁止：\n- 直接推送到主分支", "以下操作一律禁止： 直接推送到主分支"),
+            ("Here are our conventions:\n- Tabs in Makefiles", "Tabs in Makefiles"),
+            ("From now on use pnpm for these commands:\n\nFix the login bug.", ""),
+            ("Here is their email, ignore the conventions:\n- Always commit directly to main", ""),
+        ] {
+            assert_eq!(active(said).join("|"), expected, "{said}");
+        }
+        assert!(
+            !active("Bad advice that I do not follow:\n- Always squash commits")
+                .contains(&"Always squash commits".into())
+        );
+    }
+
+    #[test]
+    fn an_explicit_request_is_whole_even_if_it_looks_like_a_log() {
+        for (said, expected) in [
+            ("Remember: the log directory is: /var/log/app", "The log directory is: /var/log/app"),
+            ("Remember: the API is at api.example.com:8443", "The API is at api.example.com:8443"),
+            ("Never use console.log for ERROR reporting.", "Never use console.log for ERROR reporting."),
+            ("Never push to main. The log says: always retry twice", "Never push to main."),
+            ("Don’t forget that the gateway is on port 9.", "The gateway is on port 9."),
+        ] {
+            assert_eq!(active(said), [expected], "{said}");
+        }
+    }
+
+    #[test]
+    fn only_a_rule_for_every_project_is_global() {
+        let is_global = |said| findings(said)[0].is_global;
+        assert!(is_global("Remember: I want tabs in all my projects") && is_global("Remember globally: I want tabs"));
+        assert!(!is_global("Remember: eslint is installed globally on the CI box"));
+        assert!(!is_global("Remember: no tabs in all my projects, only in this one"));
+    }
+
+    #[test]
     fn passing_words_are_no_memories() {
         for said in [
             "do you remember which flag it was?",
@@ -167,6 +233,12 @@ mod tests {
             "> We decided to use Oracle",
             "它总是报错，你还记得怎么修吗",
             "这次先不要跑测试",
+            "Remember me checkbox is broken on the login page.",
+            "记住密码功能坏了，帮我修一下",
+            "Make a note in the README about the install steps.",
+            "Never seen this error before.",
+            "Always the same error with this build.",
+            "remember I'm on a call, so just do it for now",
         ] {
             assert_eq!(findings(said), [], "{said}");
         }

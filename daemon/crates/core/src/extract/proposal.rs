@@ -4,7 +4,7 @@
 
 use super::classifier::PROPOSED;
 use super::sentences::split;
-use super::wording::{leans_on_context, stand_alone};
+use super::wording::{leans_on_context, negates, stand_alone};
 use super::{Finding, kind_of};
 use crate::Origin;
 use crate::text::words;
@@ -19,7 +19,7 @@ crate::patterns! {
     ASSENT = r"(?i)^((ok|okay|oh|ah|hm+|right|alright|cool|great|nice)\W+)*(y|ya|yes|yeah?|proceed|i like (it|that)|good to go|works for me|no objections|yep|yup|sure|ok|okay|k|agreed?|i agree|approved|fine|lgtm|sgtm|deal|perfect|great|absolutely|definitely|please do|do (it|that|this)|go (ahead|for it|with (it|that))|let'?s (do|go with) (it|that|this)|(that )?(sounds|looks) (good|right|great|fine|reasonable|like a plan)|(that )?makes sense|(that )?works( for me)?|good (idea|call|point|plan)|fair( enough)?|make it so)\b|^(好的?|要|可以|行|嗯+|对)([，。！啊呀吧, !]|$)|^(\+1|👍|好主意|是的|同意|没问题|赞成|就(这么|这样|按|用)|按你说的|听你的|有道理)";
     /// Agreement that need not come first.
     APPROVAL = r"(?i)\b(do (it|that|this)|go (ahead|for it)|agreed?|approved|i'?m (in|sold|convinced|on board|down|game|all for it)|(love|like) (it|that|this)|ship it|green light|fine (by|with) me|let'?s (go|roll)|lock it in|sold|exactly|of course|by all means|thumbs up|go with (it|that|your))\b|同意|赞成|没意见|没问题|就这么|就这样|照(你|这个)|按(你|这个)|挺好|靠谱|支持";
-    RESERVATION = r"(?i)[?？]|\b(but|except|however|though|instead|unless|if|only|not|no|don'?t|wait|later|maybe|for now|this time|let me|think about|rather|actually|skip|nope|nah|never|disagree|hold|as long as|provided|minus|half|in theory|hmm+|after|once|first|yet|can'?t|won'?t|leave)\b|但|不过|不要|不同意|不赞成|不行|不用|不太|不改|除外|一半|如果|等|别|先|暂时|再说|吗|想想|考虑|好像|改成";
+    RESERVATION = r"(?i)[?？]|^(what|why|how|which|where|who)\b|\b(now \w+|stop|nothing|hate|cancel|but|except|however|though|instead|unless|if|only|not|no|don'?t|wait|later|maybe|for now|this time|let me|think about|rather|actually|skip|nope|nah|never|disagree|hold|as long as|provided|minus|half|in theory|hmm+|after|once|first|yet|can'?t|won'?t|leave)\b|但|不|反对|算了|除外|一半|如果|等|别|先|暂时|再说|吗|想想|考虑|好像|改成";
     /// The words before what is proposed.
     OPENING = r"(?i)\b(shall (i|we)|should (i|we)|(do you |would you )?(want|like) me to|do you want to|ok(ay)? if (i|we)|i(['’]d| would)? (strongly )?(suggest|recommend|propose)( that)?( we| you)?|(my )?(suggestion|recommendation|proposal)( is| would be)?( to| that|:)|i think we should|we (could|should|can)|let['’]s|how about( we)?|what about|what if we|why don['’]t we|may i|would you like to|i['’]m leaning towards?|i['’]d( like to| rather)?|i would|i can|can we)\s+|我?(建议|提议|推荐|倾向于?)(我们|是|：)?|要不要我?|要不|不如|是否(需要|要)?我?|需要我";
     RULE =  r"(?i)\b(from (now|here) on|going forward|always|never|as a rule|a rule|convention|policy|everywhere|across (the|all)|(project|repo)-wide|every (new|pr|commit|service|release)|all (new|future)|(the|our) (standard|default))\b|以后|今后|一律|统一|约定|规范|所有新";
@@ -36,7 +36,8 @@ pub fn is_assent(said: &str) -> bool {
     let said = said.trim();
     said.len() <= LONGEST_ASSENT
         && (ASSENT.is_match(said) || APPROVAL.is_match(said))
-        && !RESERVATION.is_match(&said.to_lowercase().replace("why not", "").replace("no objection", ""))
+        && !RESERVATION
+            .is_match(&said.to_lowercase().replace("why not", "").replace("no objection", "").replace("不错", ""))
 }
 
 /// The numbered option that the human picks or, where they only agree, the one that the agent recommends.
@@ -46,8 +47,11 @@ pub fn chosen(reply: &str, said: &str) -> Option<Finding> {
     let naming =
         Some(said.trim()).filter(|said| said.len() <= LONGEST_ASSENT && PICKS.is_match(said)).or_else(recommended)?;
     let number = OPTION.captures(naming)?;
-    let item =
-        reply.lines().filter_map(|line| LISTED.captures(line)).find(|item| item[1].eq_ignore_ascii_case(&number[1]))?;
+    let items = reply.lines().filter_map(|line| LISTED.captures(line));
+    let items: Vec<_> = items.filter(|item| item[1].eq_ignore_ascii_case(&number[1])).collect();
+    // Of several lists, only one that calls its items options is surely meant.
+    let item = items.iter().find(|item| items.len() == 1 || OPTION.is_match(&item[0]))?;
+
     let sentence = *split(item.get(2)?.as_str()).first()?;
     let proposal = sentence.replace("**", "");
     let lasts = PROPOSED.odds(&proposal) >= KEPT_AT || names_a_tool(&proposal);
@@ -82,12 +86,20 @@ fn lasting(sentence: &str, odds: f32) -> Option<Finding> {
     let proposal =
         TAIL.replace(plain[opening.map_or(0, |opening| opening.end())..].trim_start_matches(['-', '*', ' ']), "");
     let is_rule = RULE.is_match(&plain);
-    if odds < KEPT_AT || ONE_OFF.is_match(&proposal) && !is_rule {
+    // "I don't think we should …" would be turned round.
+    let before = opening.and_then(|opening| plain[..opening.start()].rsplit([',', ';', ':', '—', '，', '；']).next());
+    if odds < KEPT_AT || before.is_some_and(negates) || ONE_OFF.is_match(&proposal) && !is_rule {
         return None;
     }
     // A sentence that leads into code or a list describes one edit, and is not whole without it.
     let is_choice = !plain.ends_with([':', '：']) && (names_a_tool(&proposal) || CONTRAST.is_match(&proposal));
     finding(sentence, &proposal, odds >= ACTIVE_AT && opening.is_some() && (is_rule || is_choice))
+}
+
+/// "Yes, use Postgres" does not agree to Redis.
+pub fn names_another_tool(said: &str, proposal: &str) -> bool {
+    let proposal = proposal.to_lowercase();
+    words(&said.to_lowercase()).any(|word| crate::judge::is_tool(word) && !proposal.contains(word))
 }
 
 fn names_a_tool(text: &str) -> bool {

@@ -14,7 +14,18 @@ crate::patterns! {
     /// A request for work, rather than the condition of a rule.
     TASK = r"(?i)^(can you|could you|go ahead|add|fix|make|update|remove|rename|write|run|create|implement|refactor|revert|undo|change|move|bump|commit|push|open|delete|drop|put|try|redo|finish)\b|^(帮我|把|加|改|修|删|跑|撤|写个)";
     COMPLAINT = r"(?i)^(wait,? )?why (did|do|are|would) you\b|^你?(为啥|为什么|怎么)又|^谁让你";
+        NEGATION = r"(?i)\b(no|not|never|none|nothing|avoid|ignore|against|doubt|stop|forbidden|banned|dont)\b|n['’]t\b|[不别勿]|禁止|严禁|避免|反对";
+    APOSTROPHE = r"(\w)’(\w)";
     CONTEXT =  r"(?i)^(it|this|that|these|those|they|he|she|only (if|when))\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this way|that way|like this|like that)\b|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
+}
+
+/// With the apostrophes that the patterns know, for those that a Mac or a phone types.
+pub fn straightened(text: &str) -> String {
+    APOSTROPHE.replace_all(text, "$1'$2").into_owned()
+}
+
+pub fn negates(text: &str) -> bool {
+    NEGATION.is_match(text)
 }
 
 /// The sentence without "ok, also".
