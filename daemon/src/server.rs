@@ -28,6 +28,7 @@ const GRACE: Duration = Duration::from_secs(3);
 pub fn run() -> anyhow::Result<()> {
     let paths = Paths::from_env()?;
     let config = Config::load(&paths.config)?;
+    refuse_foreign(&paths.data)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let notes = Notes::of(memd_notes::settings::Client::from_env());
     let app = App::open(&paths.data, config, ingest::Source::all(), notes).map_err(|error| match error.downcast_ref() {
@@ -49,6 +50,19 @@ pub fn run() -> anyhow::Result<()> {
         );
     }
     result
+}
+
+/// memd clears and deletes its subfolders as it sees fit, so it must not take over someone else's.
+fn refuse_foreign(data: &std::path::Path) -> anyhow::Result<()> {
+    let is_ours = Paths::under(data).has_store() || !memd_store::backup::list(data).is_empty();
+    let mut taken = Paths::OWN_NAMES.iter().map(|name| data.join(name));
+    match taken.find(|folder| !is_ours && folder.read_dir().is_ok_and(|mut files| files.next().is_some())) {
+        Some(folder) => Err(anyhow!(
+            "{} is not empty, and there is no store of memd beside it\nhint: move it away, or set MEMD_HOME to a folder of its own",
+            folder.display()
+        )),
+        None => Ok(()),
+    }
 }
 
 async fn serve(app: Arc<App>, paths: &Paths) -> anyhow::Result<()> {

@@ -41,6 +41,11 @@ impl Paths {
         Ok(Self { config: config.join("memd/config.toml"), ..Self::under(&platform.data_dir().join("memd")) })
     }
 
+    /// Whether memd has ever run here.
+    pub fn has_store(&self) -> bool {
+        ["store/lock", "store/format.json"].iter().any(|name| self.data.join(name).exists())
+    }
+
     /// Everything in one folder.
     ///
     /// The socket lies beside the data rather than in `XDG_RUNTIME_DIR`, which Codex does not pass

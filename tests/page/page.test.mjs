@@ -94,7 +94,9 @@ test('a memory with a script appears live, as text, and is corrected by keyboard
   await page.keyboard.press('e');
   await page.keyboard.press('Control+A');
   await page.keyboard.type('A script, edited');
-  await page.keyboard.press('Control+Enter');
+    await page.getByRole('button', { name: 'Save' }).focus();
+  await page.keyboard.press('j');
+  await page.keyboard.press('Enter');
   await see('edited by hand');
   await page.keyboard.press('f');
   await see('Forgotten.', '#toast');

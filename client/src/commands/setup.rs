@@ -90,7 +90,7 @@ async fn bring_up(start: Start, programs: &Programs, is_service_new: bool, is_st
             manager.start(is_service_new || is_stale)?;
             background::wait_until_up(SERVICE_PATIENCE, || false).await
         }
-        Start::InTheBackground if daemon::status().await.is_err() => background::start(programs).await,
+        Start::InTheBackground if daemon::status().await.is_err() => background::start(programs).await.map(drop),
         _ => Ok(()),
     }
 }

@@ -10,12 +10,13 @@ use crate::{daemon, print};
 
 /// It says nothing where memd already runs, so that it can stand in a shell's profile.
 pub async fn start(shared: &Shared) -> Result<()> {
-    let (is_down, manager) = (daemon::status().await.is_err(), Manager::OF_THIS_SYSTEM);
+    // No call is made, so that a daemon that hangs holds up no shell.
+    let (mut is_down, manager) = (daemon::pid().await.is_err(), Manager::OF_THIS_SYSTEM);
     if is_down && manager.file().exists() && manager.is_running() {
         manager.start(false)?;
         background::wait_until_up(std::time::Duration::from_secs(20), || false).await?;
     } else if is_down {
-        background::start(&Programs::find()?).await?;
+        is_down = background::start(&Programs::find()?).await?;
     }
     shared.show(&json!({"started": is_down}), |_| if is_down { print::line("Started memd.") } else { Ok(()) })
 }

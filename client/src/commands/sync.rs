@@ -49,6 +49,8 @@ pub async fn with_progress(shared: &Shared, request: SyncRequest) -> Result<Stat
 
 pub fn show(status: &StatusReply) -> std::io::Result<()> {
     print::warn(&status.warnings);
+    let trouble = status.llm.as_ref().and_then(|llm| llm.trouble.as_ref());
+    print::warn(trouble.map(|cause| format!("done without the language model: {cause}")).as_slice());
     let (sessions, turns) = (counted(status.sessions, "session"), counted(status.turns, "turn"));
     print::line(format!("Up to date: {sessions}, {turns}, {}.", counted(status.memories, "active memory")))
 }

@@ -33,19 +33,31 @@ impl Uninstall {
             "nothing was changed; --yes goes ahead without asking"
         );
 
-        for settings in agents::all(&Programs::find()?).iter().flat_map(|agent| &agent.files) {
+        for settings in
+            agents::all(&Programs::find()?).iter().flat_map(|agent| agent.files.iter().chain(&agent.unread_file))
+        {
             match settings
                 .uninstall()
                 .and_then(|change| change.map(|change| change.apply().map(|()| change)).transpose())
             {
-                Ok(change) => {
+                Ok(Some(change)) => {
                     settings.drop_backup();
-                    done.extend(change.map(|change| {
-                        format!("{}: {}", print::path(&change.file), change.what.replacen("remove", "removed", 1))
-                    }));
+                    done.push(format!(
+                        "{}: {}",
+                        print::path(&change.file),
+                        change.what.replacen("remove", "removed", 1)
+                    ));
+                }
+                Ok(None) => {
+                    done.extend(settings.last_copy().map(|backup| {
+                        format!("{} stays, since its file was replaced after setup.", print::path(&backup))
+                    }))
                 }
                 Err(error) => errors.push(format!("{error:#}")),
             }
+        }
+        if done.is_empty() && errors.is_empty() {
+            done.push("No agent's settings name memd. If setup ran with CLAUDE_CONFIG_DIR or CODEX_HOME, set it for this too.".into());
         }
         done.extend(Manager::OF_THIS_SYSTEM.uninstall()?.then(|| "Stopped and removed the service.".into()));
         let running = daemon::status().await.ok();
@@ -54,7 +66,9 @@ impl Uninstall {
         {
             done.push("Stopped memd.".into());
         }
-        done.push(if self.delete_data {
+        done.push(if self.delete_data && !paths.has_store() {
+            format!("memd has stored nothing in {}, so nothing was deleted.", print::path(&paths.data))
+        } else if self.delete_data {
             delete(&paths).with_context(|| format!("cannot delete {}", paths.data.display()))?;
             "Deleted the data and the config.".into()
         } else {

@@ -15,6 +15,9 @@ pub struct Agent {
     pub name: &'static str,
     pub is_installed: bool,
     pub files: Vec<Settings>,
+    /// Setup may have written to it before another file took its place.
+    pub unread_file: Option<Settings>,
+
     /// What only the user can do.
     pub last_step: Option<&'static str>,
 }
@@ -43,14 +46,14 @@ pub fn all(programs: &Programs) -> Vec<Agent> {
         name,
         is_installed: home.is_dir() || on_path(program).is_some(),
         files,
+        unread_file: None,
         last_step,
     };
 
     let (claude, codex, gemini) =
         (Client::from_env(), folder("CODEX_HOME", ".codex"), folder("HOME", "").join(".gemini"));
     let opencode = folder("XDG_CONFIG_HOME", ".config").join("opencode");
-    let opencode_file =
-        Some(opencode.join("opencode.jsonc")).filter(|file| file.exists()).unwrap_or(opencode.join("opencode.json"));
+
     let claude_files = vec![
         json(claude.config.join("settings.json"), hooks(EVENTS, ""), None),
         json(
@@ -69,11 +72,10 @@ pub fn all(programs: &Programs) -> Vec<Agent> {
         hooks(&["SessionStart", "BeforeAgent"], " --agent gemini"),
         gemini_server,
     )];
-    let opencode_files = vec![json(
-        opencode_file,
-        None,
-        server("mcp", json!({"type": "local", "command": [programs.memctl, "mcp"]}), "environment"),
-    )];
+    let opencode_server = server("mcp", json!({"type": "local", "command": [programs.memctl, "mcp"]}), "environment");
+    let [commented, plain] =
+        ["opencode.jsonc", "opencode.json"].map(|name| json(opencode.join(name), None, opencode_server.clone()));
+    let (opencode_file, unread_file) = if commented.file.exists() { (commented, Some(plain)) } else { (plain, None) };
     vec![
         agent("Claude Code", "claude", &claude.config, claude_files, None),
         agent(
@@ -90,7 +92,7 @@ pub fn all(programs: &Programs) -> Vec<Agent> {
             gemini_files,
             Some("Gemini CLI uses memd only in folders that you have told it to trust."),
         ),
-        agent("opencode", "opencode", &opencode, opencode_files, None),
+        Agent { unread_file, ..agent("opencode", "opencode", &opencode, vec![opencode_file], None) },
     ]
 }
 
@@ -170,6 +172,15 @@ impl Settings {
             before: Some(text),
             after,
         }))
+    }
+
+    /// For a file without our entries: its backup, if that holds what the file does not. Any other is dropped.
+    pub fn last_copy(&self) -> Option<PathBuf> {
+        let backup = backup_of(&self.file);
+        if read(&backup).ok()? == read(&self.file).ok()? {
+            self.drop_backup();
+        }
+        backup.exists().then_some(backup)
     }
 
     pub fn drop_backup(&self) {

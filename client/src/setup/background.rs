@@ -18,10 +18,16 @@ const PAUSE: Duration = Duration::from_millis(30);
 pub const LOG: &str = "memd.log";
 const PID: &str = "started.pid";
 
-/// Returns once it answers.
-pub async fn start(programs: &Programs) -> Result<()> {
+/// Returns once it answers. Says false if another start came first.
+pub async fn start(programs: &Programs) -> Result<bool> {
     let data = Paths::from_env()?.data;
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data)?;
+    // Several terminals may open at once.
+    let folder = std::fs::File::open(&data)?;
+    folder.lock()?;
+    if daemon::pid().await.is_ok() {
+        return Ok(false);
+    }
     let _ = std::fs::rename(data.join(LOG), data.join(LOG).with_added_extension("1"));
     let create =
         |name| std::fs::File::options().create(true).write(true).truncate(true).mode(0o600).open(data.join(name));
@@ -39,7 +45,8 @@ pub async fn start(programs: &Programs) -> Result<()> {
     let log = || std::fs::read_to_string(data.join(LOG)).unwrap_or_default();
     wait_until_up(PATIENCE, || child.try_wait().is_ok_and(|exit| exit.is_some()))
         .await
-        .with_context(|| log().trim().to_owned())
+        .with_context(|| log().trim().trim_start_matches("error: ").to_owned())?;
+    Ok(true)
 }
 
 pub async fn wait_until_up(patience: Duration, mut has_ended: impl FnMut() -> bool) -> Result<()> {

@@ -1,14 +1,17 @@
 //! Adds and removes memd's entries in a JSON file. Its other text, comments included, stays as it is.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
+
+use super::{CLIENT_VARIABLES, NAME_IS_TAKEN, is_memctl};
 
 const NAME: &str = "memd";
 
 memd_core::patterns! {
-    OUR_HOOK = r"^(\w+=('([^']|'\\'')*'|\S+) )*('([^']|'\\'')*/memctl'|(\S*/)?memctl) hook( [\w -]*)?$";
+    OUR_HOOK = r"^(\w+=('([^']|'\\'')*'|\S+) )*('([^']|'\\'')*/memctl'|(\S*/)?memctl) hook(?P<flags> [\w =-]*)?$";
+    AGENT_FLAG = r" --agent[ =]\w+";
 }
 
 /// What memd has in one file.
@@ -55,6 +58,24 @@ fn command_of(hook: &CstNode) -> Option<String> {
     hook.to_serde_value()?["command"].as_str().filter(|command| OUR_HOOK.is_match(command)).map(String::from)
 }
 
+/// The command, with the flags that the user added to an older one.
+fn renewed(old: &str, command: &str) -> String {
+    let flags = OUR_HOOK.captures(old).and_then(|hook| hook.name("flags")).map_or("", |flags| flags.as_str());
+    format!("{command}{}", AGENT_FLAG.replace(flags, ""))
+}
+
+fn is_our_server(server: &CstObjectProp) -> bool {
+    let command = &server.to_serde_value().unwrap_or_default()["command"];
+    command.as_str().or(command[0].as_str()).is_some_and(is_memctl)
+}
+
+/// Removes a field whose list or object holds nothing, not even a comment.
+fn prune(field: CstObjectProp) {
+    if field.value().is_some_and(|value| ["[]", "{}"].contains(&&*value.to_string().replace(char::is_whitespace, ""))) {
+        field.remove();
+    }
+}
+
 impl Json {
     pub fn parse(text: &str) -> Result<Self> {
         let bare = text.trim_start_matches('\u{feff}');
@@ -89,15 +110,24 @@ impl Json {
                     .filter_map(|group| group.as_object()?.array_value("hooks"))
                     .flat_map(|hooks| hooks.elements());
                 match all.into_iter().find_map(|hook| Some((command_of(&hook)?, hook.as_object()?.get("command")?))) {
-                    Some((old, _)) if old == *command => {}
-                    Some((_, field)) => field.set_value(command.as_str().into()),
+                    Some((old, _)) if old == renewed(&old, command) => {}
+                    Some((old, field)) => field.set_value(renewed(&old, command).into()),
                     None => drop(groups.append(input(&json!({"hooks": [{"type": "command", "command": command}]})))),
                 }
             }
         }
         if let Some((key, server)) = &entries.server {
             let servers = self.top.object_value_or_create(key).with_context(|| format!("its {key:?} is no object"))?;
-            set(&servers.object_value_or_set(NAME), server);
+            ensure!(servers.get(NAME).is_none_or(|server| is_our_server(&server)), NAME_IS_TAKEN);
+            let ours = servers.object_value_or_set(NAME);
+            for (key, name) in
+                ["env", "environment"].into_iter().flat_map(|key| CLIENT_VARIABLES.map(|name| (key, name)))
+            {
+                let stale =
+                    ours.object_value(key).and_then(|env| env.get(name)).filter(|_| server[key][name].is_null());
+                stale.into_iter().for_each(CstObjectProp::remove);
+            }
+            set(&ours, server);
         }
         Ok(())
     }
@@ -108,6 +138,7 @@ impl Json {
             self.top.object_value("hooks").filter(|_| entries.hooks.is_some()).iter().flat_map(CstObject::properties)
         {
             let Some(groups) = event.array_value() else { continue };
+            let had_any = !groups.elements().is_empty();
             for group in groups.elements() {
                 let hooks = group
                     .as_object()
@@ -121,22 +152,16 @@ impl Json {
                     ours.into_iter().for_each(CstNode::remove)
                 }
             }
-            if groups.elements().is_empty() {
-                event.remove();
+            if had_any {
+                prune(event);
             }
         }
         let key = entries.server.as_ref().map(|(key, _)| *key);
-        if let Some(ours) = key.and_then(|key| self.top.object_value(key)?.get(NAME)) {
+        if let Some(ours) = key.and_then(|key| self.top.object_value(key)?.get(NAME)).filter(is_our_server) {
             ours.remove();
         }
         for key in key.into_iter().chain(entries.hooks.as_ref().map(|_| "hooks")) {
-            if let Some(field) = self
-                .top
-                .get(key)
-                .filter(|field| field.object_value().is_some_and(|object| object.properties().is_empty()))
-            {
-                field.remove();
-            }
+            self.top.get(key).into_iter().for_each(prune);
         }
     }
 }

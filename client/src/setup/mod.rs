@@ -36,6 +36,15 @@ fn read(file: &Path) -> Result<Option<String>> {
     }
 }
 
+/// Whether an MCP server with this command is ours, wherever it was installed.
+fn is_memctl(command: &str) -> bool {
+    Path::new(command).ends_with("memctl")
+}
+
+const NAME_IS_TAKEN: &str = "it has another MCP server named memd";
+/// Either tells a client where the socket is. The first wins.
+const CLIENT_VARIABLES: [&str; 2] = ["MEMD_HOME", "XDG_DATA_HOME"];
+
 fn backup_of(file: &Path) -> PathBuf {
     file.with_added_extension("memd-backup")
 }
@@ -44,6 +53,11 @@ impl Change {
     /// Writes through a link, as people keep their settings in a repository of dotfiles.
     pub fn apply(&self) -> Result<()> {
         let cannot = || format!("cannot write {}", self.file.display());
+        ensure!(
+            self.file.exists() || !self.file.is_symlink(),
+            "{} is a link that leads nowhere; mend or remove it, and run this again",
+            self.file.display()
+        );
         if let (true, Some(text)) = (self.needs_backup, &self.before) {
             let mut backup = std::fs::File::options()
                 .write(true)
@@ -90,22 +104,19 @@ impl Programs {
         let set = |name: &&str| Some(((*name).to_owned(), std::env::var(name).ok().filter(|value| !value.is_empty())?));
         let folder =
             |name: &&str| set(name).and_then(|(name, value)| Some((name, text(std::path::absolute(value).ok()?)?)));
-        let folders = [
-            "MEMD_HOME",
-            "XDG_DATA_HOME",
-            "XDG_CONFIG_HOME",
-            "XDG_CACHE_HOME",
-            "CLAUDE_CONFIG_DIR",
-            "CODEX_HOME",
-            "HF_HOME",
-            "SSL_CERT_FILE",
-        ];
+        let folders =
+            ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HF_HOME", "SSL_CERT_FILE"];
         let others = ["HF_ENDPOINT", "HF_HUB_OFFLINE", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"];
         Ok(Self {
             memctl: text(own).context("the path of memctl is not UTF-8; install it in another folder")?,
             memd: memd.and_then(text),
-            client_variables: folders[..2].iter().filter_map(folder).take(1).collect(),
-            daemon_variables: folders.iter().filter_map(folder).chain(others.iter().filter_map(set)).collect(),
+            client_variables: CLIENT_VARIABLES.iter().filter_map(folder).take(1).collect(),
+            daemon_variables: CLIENT_VARIABLES
+                .iter()
+                .chain(&folders)
+                .filter_map(folder)
+                .chain(others.iter().filter_map(set))
+                .collect(),
         })
     }
 

@@ -10,6 +10,8 @@ use super::{Change, Programs, folder, read};
 const UNIT: &str = include_str!("../../../systemd/memd.service");
 const PLIST: &str = include_str!("../../../launchd/dev.memd.plist");
 const LABEL: &str = "dev.memd";
+/// Tells our file from one that the user wrote.
+const MARK: &str = "Written by memctl setup.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Manager {
@@ -60,6 +62,7 @@ impl Manager {
             let with_variables =
                 format!("  <key>EnvironmentVariables</key>\n  <dict>\n{pairs}  </dict>\n  <key>RunAtLoad</key>");
             return PLIST
+                .replacen("<dict>", &format!("<!-- {MARK} -->\n<dict>"), 1)
                 .replace("  <key>RunAtLoad</key>", &with_variables)
                 .replace("exec memd", &format!("exec {}", xml(&super::quoted(memd))));
         }
@@ -75,12 +78,13 @@ impl Manager {
             _ if line.starts_with("# env finds") => String::new(),
             _ => format!("{line}\n"),
         };
-        UNIT.lines().map(line).collect()
+        format!("# {MARK}\n{}", UNIT.lines().map(line).collect::<String>())
     }
 
     pub fn install(self, programs: &Programs) -> Result<Option<Change>> {
         let (file, after) = (self.file(), Some(self.text(programs.memd()?, &programs.daemon_variables)));
-        let (before, needs_backup) = (read(&file)?, !super::backup_of(&file).exists());
+        let before = read(&file)?;
+        let needs_backup = before.as_ref().is_some_and(|text| !text.contains(MARK));
         Ok((before != after).then(|| Change {
             file,
             what: "install the service, which starts memd at login".into(),
@@ -114,7 +118,7 @@ impl Manager {
         .is_ok()
     }
 
-    /// Says whether there was one.
+    /// Says whether there was one. A file of the user's own is disabled, and stays or comes back.
     pub fn uninstall(self) -> Result<bool> {
         let file = self.file();
         if !file.exists() {
@@ -126,8 +130,9 @@ impl Manager {
         } else {
             self.run(&["bootout", &format!("{}/{LABEL}", domain())])
         };
-        std::fs::remove_file(&file)?;
-        let _ = std::fs::remove_file(super::backup_of(&file));
+        if read(&file)?.is_some_and(|text| text.contains(MARK)) {
+            std::fs::rename(super::backup_of(&file), &file).or_else(|_| std::fs::remove_file(&file))?;
+        }
         if self == Self::Systemd {
             let _ = self.run(&["daemon-reload"]);
             file.ancestors().skip(1).take(2).for_each(|made| _ = std::fs::remove_dir(made));

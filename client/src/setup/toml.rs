@@ -1,14 +1,24 @@
 //! Adds and removes memd's MCP server in Codex's `config.toml`. Its other text stays as it is.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 
-use super::Programs;
+use super::{CLIENT_VARIABLES, NAME_IS_TAKEN, Programs, is_memctl};
 
 const SERVERS: &str = "mcp_servers";
 
 fn parse(text: &str) -> Result<DocumentMut> {
     text.parse().context("it is not valid TOML")
+}
+
+/// The library writes neither CRLF nor a byte order mark.
+fn saved_like(old: &str, document: &DocumentMut) -> String {
+    let (mark, text) = (if old.starts_with('\u{feff}') { "\u{feff}" } else { "" }, document.to_string());
+    format!("{mark}{}", if old.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text })
+}
+
+fn is_our_server(server: &Item) -> bool {
+    server.get("command").and_then(Item::as_str).is_some_and(is_memctl)
 }
 
 pub fn add(text: &str, programs: &Programs) -> Result<String> {
@@ -20,16 +30,19 @@ pub fn add(text: &str, programs: &Programs) -> Result<String> {
         .or_insert(Item::Table(implicit))
         .as_table_like_mut()
         .context("its mcp_servers is no table")?;
+    ensure!(servers.get("memd").is_none_or(is_our_server), NAME_IS_TAKEN);
     if !servers.contains_key("memd") {
         servers.insert("memd", Item::Table(Table::new()));
     }
     let ours =
         servers.get_mut("memd").filter(|ours| ours.is_table_like()).context("its mcp_servers.memd is no table")?;
-    let has =
-        |(name, wanted): &(String, String)| ours.get("env").and_then(|env| env.get(name)?.as_str()) == Some(wanted);
-    if ours.get("command").and_then(Item::as_str) == Some(&programs.memctl) && programs.client_variables.iter().all(has)
-    {
+    let wanted = |name: &str| programs.client_variables.iter().find(|(set, _)| set == name).map(|(_, to)| to.as_str());
+    let is_right = |name: &&str| ours.get("env").and_then(|env| env.get(name)?.as_str()) == wanted(name);
+    if ours.get("command").and_then(Item::as_str) == Some(&programs.memctl) && CLIENT_VARIABLES.iter().all(is_right) {
         return Ok(text.into());
+    }
+    if let Some(env) = ours.as_table_like_mut().and_then(|ours| ours.get_mut("env")?.as_table_like_mut()) {
+        CLIENT_VARIABLES.iter().for_each(|name| _ = env.remove(name));
     }
     ours["command"] = value(&programs.memctl);
     ours["args"] = value(Array::from_iter(["mcp"]));
@@ -40,14 +53,20 @@ pub fn add(text: &str, programs: &Programs) -> Result<String> {
             .context("its mcp_servers.memd.env is no table")?;
         env.insert(name, value(wanted));
     }
-    Ok(document.to_string())
+    Ok(saved_like(text, &document))
 }
 
 pub fn remove(text: &str) -> Result<String> {
     let mut document = parse(text)?;
-    let removed =
-        document.get_mut(SERVERS).and_then(Item::as_table_like_mut).and_then(|servers| servers.remove("memd"));
-    Ok(removed.map_or(text.into(), |_| document.to_string()))
+    let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
+    let servers = servers.filter(|servers| servers.get("memd").is_some_and(is_our_server));
+    let Some(removed) = servers.and_then(|servers| servers.remove("memd")) else { return Ok(text.into()) };
+    // Comments above a table go with it, but these are the user's.
+    let above = removed.as_table().and_then(|table| table.decor().prefix()?.as_str());
+    if let Some(comments) = above.filter(|above| above.contains('#')) {
+        document.set_trailing(format!("{comments}{}", document.trailing().as_str().unwrap_or_default()));
+    }
+    Ok(saved_like(text, &document))
 }
 
 /// The same for two texts that differ only in their line ends and blank lines.

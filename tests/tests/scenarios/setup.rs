@@ -105,6 +105,12 @@ fn the_service_is_installed_started_and_removed() {
         "show-environment\nis-active\ndaemon-reload\nenable\nrestart\ndisable\ndaemon-reload\n"
     );
     assert!(!home.path(".config/systemd").exists());
+
+    top.write(".config/systemd/user/memd.service", "mine");
+    for command in [&["setup", "--yes"][..], &["uninstall"], &["uninstall"]] {
+        assert!(run(&home, command).status.success());
+    }
+    assert_eq!(top.files()[".config/systemd/user/memd.service"], "mine");
 }
 
 #[test]
@@ -118,4 +124,84 @@ fn completions_and_man_pages_cover_the_commands_and_a_closed_pipe_is_no_error() 
     let output =
         home.program("memctl").args(["completions", "bash"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
+}
+
+const SET_UP: [&str; 3] = ["setup", "--yes", "--no-service"];
+
+fn edit(top: &NoteFolder, file: &str, old: &str, new: &str) {
+    let text = &top.files()[file];
+    assert!(text.contains(old), "{text}");
+    top.write(file, text.replace(old, new));
+}
+
+#[test]
+fn comments_and_a_last_copy_survive_uninstall() {
+    let (home, top) = with_agents();
+    let gemini = "{\n  \"theme\": 1,\n  \"mcpServers\": {\n    // one\n  },\n  \"hooks\": {\n    \"AfterTool\": [\n      // two\n    ]\n  }\n}\n";
+    top.write(".gemini/settings.json", gemini);
+    run(&home, &SET_UP);
+    edit(&top, ".gemini/settings.json", "\"theme\": 1", "\"theme\": 2");
+    edit(&top, ".codex/config.toml", "[mcp_servers.memd]\r\n", "# three\r\n[mcp_servers.memd]\r\n");
+    top.write("dotfiles/claude.json", "");
+
+    let said = json(&home, &["uninstall"])["done"].to_string();
+    let left = top.files();
+    let (settings, config) = (&left[".gemini/settings.json"], &left[".codex/config.toml"]);
+    assert!(settings.contains("// one") && settings.contains("// two") && !settings.contains("memctl"), "{settings}");
+    assert!(config.contains("# three\r\n") && !config.contains("memctl"), "{config}");
+    assert!(said.contains("settings.json.memd-backup stays") && left[".claude/settings.json.memd-backup"] == CLAUDE);
+}
+
+#[test]
+fn another_server_of_that_name_and_a_broken_link_are_named_and_left() {
+    let (home, top) = with_agents();
+    top.write(".claude.json", r#"{"mcpServers": {"memd": {"type": "http", "url": "theirs"}}}"#)
+        .write(".codex/config.toml", "[mcp_servers.memd]\ncommand = 'theirs'\n");
+    std::os::unix::fs::symlink("nowhere", home.path(".codex/hooks.json")).unwrap();
+    let errors = json(&home, &SET_UP)["errors"].to_string();
+    assert!(errors.matches("another MCP server named memd").count() == 2 && errors.contains("leads nowhere"));
+    run(&home, &["uninstall"]);
+    for file in [".claude.json", ".codex/config.toml"] {
+        assert!(std::fs::read_to_string(home.path(file)).unwrap().contains("theirs"));
+    }
+}
+
+#[test]
+fn a_second_setup_keeps_added_flags_and_drops_a_variable_that_is_unset() {
+    let (home, top) = with_agents();
+    top.write(".config/opencode/opencode.json", "{}");
+    run(&home, &SET_UP);
+    edit(&top, ".gemini/settings.json", "--agent gemini", "--agent gemini --deadline-ms=2000");
+    assert_eq!(json(&home, &SET_UP)["changes"], json!([]));
+
+    let mut unset = home.program("memctl");
+    assert!(unset.env_remove("MEMD_HOME").env("PATH", "").args(SET_UP).output().unwrap().status.success());
+    assert!(top.files().iter().all(|(file, text)| file.ends_with("-backup") || !text.contains("MEMD_HOME")));
+    assert_eq!(top.files()[".gemini/settings.json"].matches("hook --agent gemini --deadline-ms=2000").count(), 2);
+
+    top.write(".config/opencode/opencode.jsonc", "{}");
+    run(&home, &["uninstall"]);
+    assert!(top.files().values().all(|text| !text.contains("memctl")));
+}
+
+#[test]
+fn a_folder_with_other_things_under_its_names_is_neither_used_nor_deleted() {
+    let (home, top) = with_agents();
+    top.write("memd/reports/taxes.md", "mine");
+    assert!(String::from_utf8_lossy(&run(&home, &["start"]).stderr).contains("reports is not empty"));
+    assert!(run(&home, &["uninstall", "--delete-data", "--yes"]).status.success());
+    assert_eq!(top.files()["memd/reports/taxes.md"], "mine");
+}
+
+#[test]
+fn of_several_starts_at_once_one_starts_it_and_none_fails() {
+    let home = Home::new("", Models::Absent);
+    let started: Vec<_> = std::thread::scope(|scope| {
+        let starts: Vec<_> = (0..3).map(|_| scope.spawn(|| json(&home, &["start"])["started"].clone())).collect();
+        starts.into_iter().filter_map(|start| start.join().ok()).collect()
+    });
+    let said = json(&home, &["uninstall"])["done"].to_string();
+    run(&home, &["stop"]);
+    assert_eq!((started.len(), started.iter().filter(|started| **started == true).count()), (3, 1));
+    assert!(said.contains("Stopped memd."));
 }

@@ -36,7 +36,7 @@ function step(by) {
 }
 
 function onKey(event) {
-  const isTyping = event.target.matches('input, textarea, select');
+  const isTyping = event.target.matches('input, textarea, select, .pane form *');
   const leavesSearch = event.target.type === 'search' && ['ArrowDown', 'Enter'].includes(event.key);
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || (isTyping && !leavesSearch)) return;
   const view = Object.keys(VIEWS)[event.key - 1];

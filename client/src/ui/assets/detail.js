@@ -19,8 +19,13 @@ export async function render(id, turn) {
   editing = null;
   const mine = ++latest;
   let content = h('div.empty', {}, h('p', {}, 'Choose a memory to see where it came from.'), KEYS.map(([key, does]) => [h('kbd', {}, key), `\u00a0${does}\u2003 `]));
-  if (turn) content = [h('h1', {}, 'In a session'), await conversation({ session: id, turn }, 4)];
-  else if (id) content = await page(await call('show', { id }));
+    try {
+    if (turn) content = [h('h1', {}, 'In a session'), await conversation({ session: id, turn }, 4)];
+    else if (id) content = await page(await call('show', { id }));
+  } catch (error) {
+    content = h('div.empty', {}, h('p', {}, sentence(error.message)));
+  }
+
   if (mine === latest) fill(root, content);
 }
 

@@ -106,6 +106,8 @@ impl Edit {
         let mut file = File::create_new(&draft)?;
         file.write_all(text.as_bytes())?;
         if let Ok(metadata) = self.path.metadata() {
+            // Only root can, and only root needs to.
+            let _ = std::os::unix::fs::fchown(&file, Some(metadata.uid()), Some(metadata.gid()));
             file.set_permissions(metadata.permissions())?;
         }
         file.sync_all()?;
