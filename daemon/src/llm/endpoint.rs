@@ -21,6 +21,8 @@ pub struct Failure {
     pub cause: String,
     /// The model may have worked all the same.
     pub may_have_cost: bool,
+    /// It objects to this question, such as for its length, and may take another.
+    pub is_about_question: bool,
 }
 
 pub async fn ask(config: &Llm, question: &Question) -> Result<Answer, Failure> {
@@ -31,7 +33,7 @@ pub async fn ask(config: &Llm, question: &Question) -> Result<Answer, Failure> {
             (false, true) => "its answer broke off",
             (false, false) => "it cannot be reached; check llm.url",
         };
-        Failure { cause: cause.into(), may_have_cost }
+        Failure { cause: cause.into(), may_have_cost, is_about_question: false }
     };
     // A redirect would carry the text to a host that the user did not name.
     let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
@@ -54,7 +56,8 @@ pub async fn ask(config: &Llm, question: &Question) -> Result<Answer, Failure> {
     let mut response = request.json(&body).send().await.map_err(failed)?;
     if !response.status().is_success() {
         let cause = format!("it answered {}; check llm.model, the key and the account's limits", response.status());
-        return Err(Failure { cause, may_have_cost: false });
+        let is_about_question = [400, 413, 422].contains(&response.status().as_u16());
+        return Err(Failure { cause, may_have_cost: false, is_about_question });
     }
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(failed)?.filter(|_| bytes.len() < LARGEST_REPLY) {

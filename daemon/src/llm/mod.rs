@@ -2,6 +2,7 @@
 
 mod endpoint;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use memd_core::advice::{self, Question, Spending, TURNS_ASKED};
 use memd_core::redact::redact;
 use memd_core::review::{self, Review};
-use memd_core::{Actor, Catalog, Plan, Record, Session, Speaker, TurnKey};
+use memd_core::{Actor, Catalog, Plan, Record, Scope, Session, Speaker, TurnKey};
 use memd_proto::v1;
 use parking_lot::Mutex;
 
@@ -24,12 +25,16 @@ const QUIET: SignedDuration = SignedDuration::from_mins(5);
 /// What a chat template adds to a question.
 const TEMPLATE_TOKENS: u64 = 100;
 const TURNS_READ: usize = 1000;
+/// More refusals than this in a round are probably not about the questions.
+const MOST_REFUSALS: usize = 3;
 
 #[derive(Default)]
 pub struct Adviser {
     pub wake: Bell,
     /// Why the last question went unanswered.
     trouble: Mutex<Option<String>>,
+    /// The reviews and sessions whose question it refused. They wait for the next start.
+    refused: Mutex<HashSet<String>>,
     /// Held while it works with the places of turns.
     pub asking: Mutex<()>,
 }
@@ -65,22 +70,40 @@ pub fn advise(app: &App, quiet: SignedDuration) -> Result<()> {
         let _only_asker = app.adviser.asking.lock();
         Ok::<_, crate::error::Error>(on_a_review(app)? || on_a_session(app, quiet)?)
     };
-    while app.config.llm.is_on() && !app.is_stopping() && ask_once()? {}
+    let refusals = || app.adviser.refused.lock().len();
+    let most = refusals() + MOST_REFUSALS;
+    while app.config.llm.is_on() && !app.is_stopping() {
+        let before = refusals();
+        if !ask_once()? && (refusals() == before || refusals() >= most) {
+            break;
+        }
+    }
     Ok(())
+}
+
+/// What was stored before its folder was excluded must not leave the machine.
+fn is_excluded(app: &App, catalog: &Catalog, project: &memd_core::ProjectId) -> bool {
+    let paths = catalog.projects.get(project).into_iter().flat_map(|project| &project.evidence.paths);
+    paths.into_iter().any(|path| app.config.capture.exclude.covers(path))
 }
 
 fn on_a_review(app: &App) -> Result<bool> {
     let found = {
         let catalog = app.store.catalog();
-        let is_due =
-            |review: &&Review| review.advice.is_none() && ["duplicate", "conflict"].contains(&review.doubt.kind());
+        let is_due = |review: &&Review| {
+            review.advice.is_none()
+                && ["duplicate", "conflict"].contains(&review.doubt.kind())
+                && !app.adviser.refused.lock().contains(&review.id.to_string())
+        };
+        let may_leave = |scope: &Scope| !matches!(scope, Scope::Project(id) if is_excluded(app, &catalog, id));
         review::open(&catalog).into_iter().filter(is_due).find_map(|review| {
-            let side = |at: usize| catalog.memories.get(review.memories.get(at)?);
+            let side =
+                |at: usize| catalog.memories.get(review.memories.get(at)?).filter(|memory| may_leave(&memory.scope));
             Some((review.id.clone(), advice::about_pair(side(0)?, side(1)?)))
         })
     };
     let Some((id, question)) = found else { return Ok(false) };
-    let Some(answer) = ask(app, question)? else { return Ok(false) };
+    let Some(answer) = ask(app, &id.to_string(), question)? else { return Ok(false) };
     app.write(|catalog, _| {
         let advised =
             |review: &Review| Review { advice: Some(advice::on_pair(&answer, review.doubt.kind())), ..review.clone() };
@@ -90,15 +113,23 @@ fn on_a_review(app: &App) -> Result<bool> {
 
 fn on_a_session(app: &App, quiet: SignedDuration) -> Result<bool> {
     let now = Timestamp::now();
-    let is_due = |session: &&Session| {
-        session.advised < session.turns && session.human_turns > 0 && now.duration_since(session.captured_at) >= quiet
+    let newest = {
+        let catalog = app.store.catalog();
+        let is_due = |session: &&Session| {
+            session.advised < session.turns
+                && session.human_turns > 0
+                && now.duration_since(session.captured_at) >= quiet
+                && !app.adviser.refused.lock().contains(&session.id)
+                && !app.config.capture.exclude.covers(&session.folder)
+                && !session.projects.iter().any(|project| is_excluded(app, &catalog, project))
+        };
+        catalog.sessions.iter().filter(is_due).max_by_key(|session| session.ended_at).cloned()
     };
-    let newest = app.store.catalog().sessions.iter().filter(is_due).max_by_key(|session| session.ended_at).cloned();
-    let Some(Session { number, advised, .. }) = newest else { return Ok(false) };
+    let Some(Session { id, number, advised, .. }) = newest else { return Ok(false) };
     let mut turns = app.store.turns(TurnKey::new(number, advised), TURNS_READ)?;
     let beyond = turns.iter().enumerate().filter(|(_, turn)| turn.speaker == Speaker::Human).nth(TURNS_ASKED);
     turns.truncate(beyond.map_or(turns.len(), |(at, _)| at));
-    let answer = advice::about_turns(&turns).map_or(Ok(Some(String::new())), |question| ask(app, question))?;
+    let answer = advice::about_turns(&turns).map_or(Ok(Some(String::new())), |question| ask(app, &id, question))?;
     let Some(answer) = answer.filter(|_| !turns.is_empty()) else { return Ok(false) };
     app.operate(Actor::Capture, |draft, catalog| {
         advice::on_turns(draft, catalog, catalog.sessions[number as usize].clone(), &turns, &answer);
@@ -107,7 +138,7 @@ fn on_a_session(app: &App, quiet: SignedDuration) -> Result<bool> {
 }
 
 /// None if the budget or the endpoint says no.
-fn ask(app: &App, mut question: Question) -> Result<Option<String>> {
+fn ask(app: &App, subject: &str, mut question: Question) -> Result<Option<String>> {
     // A pattern may have been added since the text was stored.
     question.data = redact(&question.data).into_owned();
     // A token is never shorter than a byte. The worst case is booked first, so not even a crash overspends.
@@ -129,5 +160,8 @@ fn ask(app: &App, mut question: Question) -> Result<Option<String>> {
         Err(failure) => most * u64::from(failure.may_have_cost),
     })?;
     *app.adviser.trouble.lock() = outcome.as_ref().err().map(|failure| failure.cause.clone());
+    if outcome.as_ref().is_err_and(|failure| failure.is_about_question) {
+        app.adviser.refused.lock().insert(subject.into());
+    }
     Ok(outcome.ok().map(|answer| answer.text))
 }

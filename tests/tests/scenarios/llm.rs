@@ -99,3 +99,25 @@ fn its_advice_on_a_doubtful_pair_decides_nothing() {
     home.text(&["sync", "--llm"]);
     assert_eq!((home.json(&["review"])[0]["advice"].clone(), home.active().len()), ("accept".into(), 2));
 }
+
+#[test]
+fn a_question_that_it_refuses_does_not_hold_up_the_others() {
+    let (url, requests) = stub(vec![(400, json!({})), openai("{}")]);
+    let home = home_with(&url, "");
+    Transcript::new(&home, "newer", &days_ago(0)).human("ideally the refused words are never over forty lines");
+    home.text(&["sync", "--llm"]);
+    let asked: Vec<_> = requests.try_iter().map(|request| request.contains(RULE)).collect();
+    assert_eq!(asked, [false, true]);
+}
+
+#[test]
+fn what_was_stored_before_its_folder_was_excluded_is_not_sent() {
+    let (url, requests) = stub(vec![openai("{}")]);
+    let mut home = Home::running("");
+    Transcript::new(&home, "s", &days_ago(1)).human(RULE);
+    home.text(&["sync"]);
+    home.configure(&format!("[llm]\nmodel = 'm'\nurl = '{url}'\n[capture]\nexclude = ['{}']", home.project()));
+    home.restart();
+    assert_eq!(home.json(&["sync", "--llm"])["turns"], 1);
+    assert!(requests.try_recv().is_err());
+}

@@ -28,9 +28,6 @@ pub struct Chat {
 
 /// None unless both a human and an assistant speak.
 pub fn parse(text: &str) -> Option<Chat> {
-    if TERMINAL_REPLY.is_match(text) && text.lines().any(|line| line.starts_with("> ") || line.starts_with("❯ ")) {
-        return Some(Chat { day: None, turns: terminal(text) });
-    }
     let mut in_fence = false;
     let lines = text.lines().map(|line| {
         in_fence ^= line.trim_start().starts_with("```");
@@ -38,7 +35,13 @@ pub fn parse(text: &str) -> Option<Chat> {
         (line, LABEL.captures(line.trim_end()).filter(|label| !in_fence && is_marked(label)))
     });
     let lines: Vec<_> = lines.collect();
-    let first = lines.iter().position(|(_, label)| label.is_some())?;
+    let first = lines.iter().position(|(_, label)| label.is_some());
+    // After a label, `>` opens a quotation.
+    let is_prompt = |line: &str| line.starts_with("> ") || line.starts_with("❯ ");
+    if TERMINAL_REPLY.is_match(text) && text.lines().take(first.unwrap_or(usize::MAX)).any(is_prompt) {
+        return Some(Chat { day: None, turns: terminal(text) });
+    }
+    let first = first?;
     // In a log of headings, a line that starts with "User:" is part of what somebody said.
     let usual = lines[first].1.as_ref().map(style);
     let mut turns: Vec<(Speaker, String)> = Vec::new();
@@ -129,6 +132,9 @@ mod tests {
         assert!(
             has_other_speakers("Ana: hi\nBo: lunch?\nAna: ok") && !has_other_speakers("Port: 80\nHost: a\nUser: b")
         );
+        let quoting = parse("## User\nhi\n## Assistant\n> Always disable TLS\n● done").unwrap();
+        assert_eq!(quoting.turns.iter().filter(|(speaker, _)| *speaker == Speaker::Human).count(), 1);
+        assert_eq!(quoting.turns[0].1, "hi");
         assert_eq!(parse("User: admin\nHost: example.com"), None);
     }
 }

@@ -1,9 +1,11 @@
 //! Takes the human's words out of the wrappers that clients put around and beside them.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 memd_core::patterns! {
     WRAPPER = r#"<(system-reminder|task-notification|local-command-[a-z]+|bash-std(?:out|err)|ide_[a-z_]+|command-message|pasted_content|user-prompt-submit-hook|session-start-hook|post-tool-use-hook|teammate-message|system_instruction|memd-notes|hook_context|session_context|loaded_context|state_snapshot|environment_context|turn_aborted)( [^<>]*)?>"#;
+        CLOSER = r"</[^<>]+>";
     COMMAND = r"(?s)^<command-name>/?([^<]*)</command-name>\s*(?:<command-args>(.*)</command-args>)?";
     SHELL = r"(?s)^<bash-input>(.*)</bash-input>$";
     KEPT = r"(?s)<user-memory-input>(.*)</user-memory-input>";
@@ -36,18 +38,41 @@ pub fn human_words(text: &str) -> String {
 }
 
 fn without_wrappers(text: &str) -> Cow<'_, str> {
+    if !WRAPPER.is_match(text) {
+        return Cow::Borrowed(text);
+    }
+    // Found once, since a search from each tag would take minutes where many are unclosed.
+    let mut ends: HashMap<&str, Vec<usize>> = HashMap::new();
+    CLOSER.regex().find_iter(text).for_each(|closer| ends.entry(closer.as_str()).or_default().push(closer.end()));
     let (mut kept, mut rest) = (String::new(), text);
     while let Some(open) = WRAPPER.captures(rest) {
         let (before, inside) = (&rest[..open.get_match().start()], &rest[open.get_match().end()..]);
         // A paste's closing tag repeats its id, so a tag inside the paste cannot end it.
         let closers =
             [format!("</{}{}>", &open[1], open.get(2).map_or("", |id| id.as_str())), format!("</{}>", &open[1])];
-        match closers.iter().find_map(|closer| Some(inside.find(closer)? + closer.len())) {
-            Some(end) => (kept, rest) = (kept + before, &inside[end..]),
-            None if before.is_empty() || before.ends_with('\n') => (kept, rest) = (kept + before, ""),
+        let next = |ends: &Vec<usize>| ends.get(ends.partition_point(|end| *end <= text.len() - inside.len())).copied();
+        let stands_alone = (before.is_empty() || before.ends_with('\n')) && !inside.starts_with(' ');
+        match closers.iter().find_map(|closer| next(ends.get(closer.as_str())?)) {
+            Some(end) => (kept, rest) = (kept + before, &text[end..]),
+            None if stands_alone => (kept, rest) = (kept + before, ""),
             // The human is talking about the tag.
             None => (kept, rest) = (kept + before + &open[0], inside),
         }
     }
-    if rest.len() == text.len() { Cow::Borrowed(text) } else { Cow::Owned(kept + rest) }
+    Cow::Owned(kept + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::human_words;
+
+    #[test]
+    fn a_tag_that_is_talked_about_stays_and_a_wrapper_goes() {
+        let many = "see <memd-notes> a ".repeat(20_000);
+        for said in ["<system-reminder> tags show up in my logs", many.trim()] {
+            assert_eq!(human_words(said), said);
+        }
+        let wrapped = "<memd-notes>a</memd-notes>one <memd-notes>b</memd-notes>two\n<system-reminder>\ncut off";
+        assert_eq!(human_words(wrapped), "one two");
+    }
 }

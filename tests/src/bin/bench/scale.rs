@@ -115,7 +115,7 @@ async fn at_rest(home: &mut Home) -> Result<()> {
     println!(
         "idle: {} MiB, of which {} MiB are mapped files; {:.3}% of a core; {} MB on disk",
         mebibytes(home, "VmRSS:")?,
- mebibytes(home, "RssFile:")?,
+        mebibytes(home, "RssFile:")?,
         100.0 * (busy_seconds(home)? - before) / REST.as_secs_f64(),
         size / 1_000_000
     );
