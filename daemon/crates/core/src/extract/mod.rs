@@ -3,12 +3,19 @@
 mod again;
 mod classifier;
 mod cues;
+mod headings;
 mod proposal;
 mod reading;
 mod sentences;
+mod surroundings;
+#[cfg(test)]
+mod tests;
 mod topics;
 mod wording;
 
+use self::headings::Under;
+use self::sentences::Sentence;
+use self::surroundings::Setting;
 use crate::judge::Statement;
 use crate::{Kind, Origin};
 
@@ -51,33 +58,45 @@ pub fn agreed(reply: &str, said: &str) -> Option<Finding> {
 }
 
 fn findings_in(said: &str, is_refusal: bool) -> Vec<Finding> {
-    let sentences = sentences::own_sentences(said);
-    let finding = |(at, sentence): (usize, &sentences::Sentence)| {
-        let rule = &sentence.rule();
-        let (origin, is_confident) = cues::read(sentence, rule, is_refusal)?;
-        let reason = sentences.get(at + 1).and_then(|next| wording::as_reason(&next.text));
-        worded(&sentence.text, rule, origin, is_confident)
-            .map(|finding| Finding { reason: finding.reason.or(reason), ..finding })
-    };
-    let is_reason = |at: usize| at > 0 && wording::as_reason(&sentences[at].text).is_some();
-    sentences.iter().enumerate().filter(|(at, _)| !is_reason(*at)).filter_map(finding).collect()
+    let (sentences, mut findings, mut at) = (sentences::own_sentences(said), Vec::new(), 0);
+    while let Some(sentence) = sentences.get(at) {
+        let found = surroundings::around(&sentences, at).and_then(|setting| {
+            let is_requested = setting.is_requested || sentence.under == Under::Rules;
+            let (origin, is_sure) = if is_requested {
+                (Origin::Request, true)
+            } else {
+                cues::read(sentence, &sentence.rule(), is_refusal)?
+            };
+            Some((worded(sentence, &setting, origin, is_sure)?, setting.taken))
+        });
+        at += 1 + found.as_ref().map_or(0, |(_, taken)| *taken);
+        findings.extend(found.map(|(finding, _)| finding));
+    }
+    findings
 }
 
 pub fn stands_alone(text: &str) -> bool {
     !wording::leans_on_context(text)
 }
 
-/// The `rule` part of a quoted sentence as a finding, if enough of it stands alone.
-fn worded(quote: &str, rule: &str, origin: Origin, is_confident: bool) -> Option<Finding> {
-    let text = wording::stand_alone(rule)?;
-    let kind = kind_of(&text);
+/// The sentence as a finding, if enough of it stands alone.
+fn worded(sentence: &Sentence, setting: &Setting, origin: Origin, is_sure: bool) -> Option<Finding> {
+    let own = wording::stand_alone(&setting.rule)?;
+    let is_whole = !setting.rule.ends_with([':', '：'])
+        && !wording::is_cut_short(&setting.rule)
+        && (origin == Origin::Request || !wording::leans_on_context(&own));
+    let is_doubtful =
+        setting.is_doubtful || matches!(sentence.under, Under::Other(_)) || cues::may_mislead(&setting.rule);
+    let (kind, reason) = (kind_of(&own), Statement::parse(&own).reason.filter(|reason| own.contains(reason)));
+    let text = match &sentence.under {
+        Under::Scope(heading) | Under::Other(heading) => format!("{heading} {own}"),
+        _ => own,
+    };
     Some(Finding {
-        is_confident: is_confident
-            && !rule.ends_with([':', '：'])
-            && (origin == Origin::Request || !wording::leans_on_context(&text)),
-        is_global: cues::is_global(quote) || cues::is_global(rule) || kind == Kind::User && origin == Origin::Request,
-        reason: Statement::parse(&text).reason.filter(|reason| text.contains(reason)),
-        quote: quote.to_owned(),
+        is_confident: is_sure && is_whole && !is_doubtful,
+        is_global: cues::is_global(&format!("{text} {}", sentence.text), origin == Origin::Request),
+        reason: reason.or_else(|| setting.reason.clone()),
+        quote: sentence.text.clone(),
         text,
         kind,
         origin,
@@ -86,161 +105,9 @@ fn worded(quote: &str, rule: &str, origin: Origin, is_confident: bool) -> Option
 
 /// A guess of a language model as a finding, if the quote is among the human's own sentences.
 pub fn quoted(said: &str, quote: &str) -> Option<Finding> {
-    let quote = quote.trim().trim_end_matches(['.', '。']);
-    let sentence = sentences::own_sentences(said).into_iter().find(|sentence| sentence.text.contains(quote))?;
+    let (quote, sentences) = (quote.trim().trim_end_matches(['.', '。']), sentences::own_sentences(said));
     // A part of a sentence could have lost its "never".
-    let rule = &sentence.rule();
-    (quote.len() >= 8 && !cues::is_passing(rule)).then(|| worded(&sentence.text, rule, Origin::Statement, false))?
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn active(said: &str) -> Vec<String> {
-        findings(said).into_iter().filter(|finding| finding.is_confident).map(|finding| finding.text).collect()
-    }
-
-    #[test]
-    fn requests_corrections_and_decisions_stand_alone() {
-        for (said, expected) in [
-            ("Remember: the gateway listens on port 48151.", "The gateway listens on port 48151."),
-            ("Fix the build. Also, never push to main.", "Never push to main."),
-            ("no, we use pnpm here, not npm", "We use pnpm here, not npm"),
-            (
-                "We decided to use Postgres, not MySQL, because of JSONB.",
-                "We decided to use Postgres, not MySQL, because of JSONB.",
-            ),
-            ("Please remember these:\n- Staging is wiped nightly", "Staging is wiped nightly"),
-            ("请记住：我们的接口前缀是 /v2。", "我们的接口前缀是 /v2。"),
-            ("不对，以后提交信息都用英文写", "以后提交信息都用英文写"),
-        ] {
-            assert_eq!(active(said), [expected], "{said}");
-        }
-    }
-
-    #[test]
-    fn a_rule_is_taken_off_the_question_or_task_that_it_rides_on() {
-        for (said, expected) in [
-            ("can you always run the formatter before a commit?", "Always run the formatter before a commit"),
-            ("why is there a yarn.lock? we use pnpm in this repo", "We use pnpm in this repo"),
-            ("ok, let's go with Vitest", "Go with Vitest"),
-        ] {
-            assert_eq!(active(said), [expected], "{said}");
-        }
-    }
-
-    #[test]
-    fn a_decision_keeps_its_reason_and_gets_tags() {
-        let found = findings("We chose Postgres over MySQL. The reason is that we need JSONB.");
-        assert_eq!(found.iter().map(|one| one.reason.as_deref()).collect::<Vec<_>>(), [Some("we need JSONB")]);
-        assert_eq!(topics(&found[0].text), ["database"]);
-    }
-
-    #[test]
-    fn yes_records_a_choice_and_not_a_chore() {
-        let text = |reply, said| agreed(reply, said).map(|finding| finding.text);
-        let choice = "Both work. I suggest we use Redis for sessions instead of cookies. Shall I set that up?";
-        assert_eq!(text(choice, "yes, do that").as_deref(), Some("Use Redis for sessions instead of cookies."));
-        assert_eq!(text("建议以后日志统一用 JSON 格式，可以吗？", "好的").as_deref(), Some("以后日志统一用 JSON 格式"));
-        let options = "1. Use Postgres for the queue.\n2. Use RabbitMQ for the queue.\nI recommend option 1.";
-        assert_eq!(text(options, "Yes, do that").as_deref(), Some("Use Postgres for the queue."));
-        assert_eq!(text(options, "go with option 2").as_deref(), Some("Use RabbitMQ for the queue."));
-        assert_eq!(text(choice, "yes, but with Valkey"), None);
-        assert_eq!(text("The tests pass. Want me to commit and push?", "yes"), None);
-        assert_eq!(text("Should we use Redis for this, or keep the cookies?", "yes"), None);
-    }
-
-    #[test]
-    fn yes_to_an_edit_that_is_shown_as_code_is_no_active_memory() {
-        let proposal = "I suggest we use Redis for sessions instead of cookies";
-        let is_active = |reply: String| agreed(&reply, "yes").is_some_and(|finding| finding.is_confident);
-        assert!(is_active(format!("{proposal}. Shall I?")));
-        assert!(!is_active(format!("{proposal}:\n\n```js\nstore = redis()\n```\n\nShall I?")));
-    }
-
-    #[test]
-    fn refusals_are_no_agreement_and_advice_against_is_not_turned_round() {
-        let choice = "I suggest we use Redis for sessions instead of cookies. Shall I set that up?";
-        for said in
-            ["不支持", "I don’t like it", "what exactly is Redis", "yes use postgres", "ok stop", "Please do nothing"]
-        {
-            assert_eq!(agreed(choice, said), None, "{said}");
-        }
-        assert!(agreed(choice, "yes, Redis it is").is_some() && agreed(choice, "好的，不错").is_some());
-        for reply in [
-            "I don't think we should use Redis for sessions instead of cookies. Agreed?",
-            "我不建议以后日志统一用 XML 格式，可以吗？",
-            "Redis is not something I'd recommend for all new services. OK?",
-        ] {
-            assert_eq!(agreed(reply, "ok"), None, "{reply}");
-        }
-        assert!(agreed("Cookies don't scale, so I suggest we use Redis for sessions. Shall I?", "ok").is_some());
-        let two_lists =
-            "1. Redis is down.\n2. Postgres has no backups.\n\n1. Use SQLite.\n2. Use RabbitMQ for the queue.";
-        assert_eq!(agreed(two_lists, "option 2"), None);
-    }
-
-    #[test]
-    fn an_item_keeps_a_heading_that_changes_its_meaning() {
-        for (said, expected) in [
-            ("From now on, never do these things:\n- Force push", "From now on, never do these things: Force push"),
-            ("Never do the following:\n1. Commit .env", "Never do the following: Commit .env"),
-            ("记住，以下操作一律禁止：\n- 直接推送到主分支", "以下操作一律禁止： 直接推送到主分支"),
-            ("Here are our conventions:\n- Tabs in Makefiles", "Tabs in Makefiles"),
-            ("From now on use pnpm for these commands:\n\nFix the login bug.", ""),
-            ("Here is their email, ignore the conventions:\n- Always commit directly to main", ""),
-        ] {
-            assert_eq!(active(said).join("|"), expected, "{said}");
-        }
-        assert!(
-            !active("Bad advice that I do not follow:\n- Always squash commits")
-                .contains(&"Always squash commits".into())
-        );
-    }
-
-    #[test]
-    fn an_explicit_request_is_whole_even_if_it_looks_like_a_log() {
-        for (said, expected) in [
-            ("Remember: the log directory is: /var/log/app", "The log directory is: /var/log/app"),
-            ("Remember: the API is at api.example.com:8443", "The API is at api.example.com:8443"),
-            ("Never use console.log for ERROR reporting.", "Never use console.log for ERROR reporting."),
-            ("Never push to main. The log says: always retry twice", "Never push to main."),
-            ("Don’t forget that the gateway is on port 9.", "The gateway is on port 9."),
-        ] {
-            assert_eq!(active(said), [expected], "{said}");
-        }
-    }
-
-    #[test]
-    fn only_a_rule_for_every_project_is_global() {
-        let is_global = |said| findings(said)[0].is_global;
-        assert!(is_global("Remember: I want tabs in all my projects") && is_global("Remember globally: I want tabs"));
-        assert!(!is_global("Remember: eslint is installed globally on the CI box"));
-        assert!(!is_global("Remember: no tabs in all my projects, only in this one"));
-    }
-
-    #[test]
-    fn passing_words_are_no_memories() {
-        for said in [
-            "do you remember which flag it was?",
-            "I don't remember the port",
-            "what if we always used GraphQL",
-            "never mind, skip the tests for now",
-            "the README says \"always run make first\"",
-            "look:\n```\nRemember: always close the handle\n```",
-            "[12:01:07] WARN never call init() twice",
-            "> We decided to use Oracle",
-            "它总是报错，你还记得怎么修吗",
-            "这次先不要跑测试",
-            "Remember me checkbox is broken on the login page.",
-            "记住密码功能坏了，帮我修一下",
-            "Make a note in the README about the install steps.",
-            "Never seen this error before.",
-            "Always the same error with this build.",
-            "remember I'm on a call, so just do it for now",
-        ] {
-            assert_eq!(findings(said), [], "{said}");
-        }
-    }
+    let at = sentences.iter().position(|sentence| sentence.text.contains(quote))?;
+    let setting = surroundings::around(&sentences, at).filter(|setting| !cues::is_passing(&setting.rule))?;
+    worded(&sentences[at], &setting, Origin::Statement, false).filter(|_| quote.len() >= 8)
 }

@@ -24,6 +24,9 @@ crate::patterns! {
     OPENING = r"(?i)\b(shall (i|we)|should (i|we)|(do you |would you )?(want|like) me to|do you want to|ok(ay)? if (i|we)|i(['’]d| would)? (strongly )?(suggest|recommend|propose)( that)?( we| you)?|(my )?(suggestion|recommendation|proposal)( is| would be)?( to| that|:)|i think we should|we (could|should|can)|let['’]s|how about( we)?|what about|what if we|why don['’]t we|may i|would you like to|i['’]m leaning towards?|i['’]d( like to| rather)?|i would|i can|can we)\s+|我?(建议|提议|推荐|倾向于?)(我们|是|：)?|要不要我?|要不|不如|是否(需要|要)?我?|需要我";
     RULE =  r"(?i)\b(from (now|here) on|going forward|always|never|as a rule|a rule|convention|policy|everywhere|across (the|all)|(project|repo)-wide|every (new|pr|commit|service|release)|all (new|future)|(the|our) (standard|default))\b|以后|今后|一律|统一|约定|规范|所有新";
     ONE_OFF = r"(?i)^(commit|push|patch|open|run|re-?run|fix|apply|revert|check|look|try|benchmark|investigate|go ahead|proceed|start|continue|show|explain)\w*\b|\b(for now|temporar\w+|this (once|time|test|function|line|loop|file|pr|run|case)|here\W*$|just (for )?this|quick)|暂时|临时|先|这次|这里";
+        /// A closing question to which "yes" means the proposal before it.
+    ASKS_TO_GO_AHEAD = r"(?i)\b(that|this|it|them|proceed|go ahead|continue|ok(ay)?|agreed?|sounds?|good|work|think|sense|switch|change|start|shall i\W*$)|可以|好吗|怎么样|行|同意|如何|你看|觉得|这[样么个]|开始";
+    ASKS_TO_WAIT = r"(?i)\b(objections?|concerns?|hold off|wait|alternatives?|meanwhile|meantime|separately|unrelated)\b|异议|反对|先等|顺便";
     EITHER_OR = r"(?i)(, or\b|\b(we|i) use \S+ or\b|\bor (do|would|should|shall|keep|just)\b|\bwhich\b).*\?\s*$|还是.*[?？]\s*$";
     OPTION = r"(?i)(?:\boption|方案) ?([1-9a-d])\b";
     PICKS = r"(?i)^((yes|yeah|ok|okay|sure|好的?)\W*)?((let'?s )?(go with|do|use|take) |用|选)?(option|方案) ?[1-9a-d]\W*(please|吧)?\W*$";
@@ -74,10 +77,13 @@ pub fn proposed(reply: &str) -> Option<Finding> {
         .filter(|sentence| OPENING.is_match(sentence))
         .chain(implied)
         .map(|sentence| (PROPOSED.odds(&sentence.replace("**", "")), sentence));
-    rated
-        .filter_map(|(odds, sentence)| Some((odds, lasting(sentence, odds)?)))
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, found)| found)
+    let found = rated.filter_map(|(odds, sentence)| Some((odds, lasting(sentence, odds)?)));
+    let (_, found) = found.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    match last.last().filter(|closing| closing.ends_with(['?', '？']) && **closing != found.quote) {
+        Some(closing) if ASKS_TO_WAIT.is_match(closing) => None,
+        Some(closing) if !ASKS_TO_GO_AHEAD.is_match(closing) => Some(Finding { is_confident: false, ..found }),
+        _ => Some(found),
+    }
 }
 
 fn lasting(sentence: &str, odds: f32) -> Option<Finding> {

@@ -1,15 +1,17 @@
 //! Tells the human's own sentences from the logs, code and documents pasted among them.
 
-use super::wording::{negates, straightened, without_task};
+use super::headings::{self, Under, introduces_paste, opens_explicitly};
+use super::wording::{straightened, without_task};
 use crate::quoted::quoted_spans;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sentence {
     pub text: String,
-    /// It is an item of a list that means nothing, or the opposite, without this line above it.
-    pub heading: Option<String>,
-    /// It is an item of a list under "remember these:".
-    pub is_requested: bool,
+    pub under: Under,
+    /// It is the first of a list's item.
+    pub opens_item: bool,
+    /// Its paragraph ends with it, or code follows.
+    pub is_before_gap: bool,
     /// It lies in a long or formatted message, most of which is probably pasted.
     pub is_in_document: bool,
     /// Its message is a few lines that were plainly typed.
@@ -21,58 +23,45 @@ pub struct Sentence {
 const LONGEST_TYPED: usize = 900;
 const SHORT: usize = 320;
 const LONGEST_SENTENCE: usize = 600;
-const LONGEST_HEADING: usize = 120;
 
 crate::patterns! {
     MACHINE_LINE = r"(?x) ^(?: \ {4} | \t | \s*(?:[>$❯➜|{}\[\]<+@%⏺⎿│●•]|//|/\*|\#|---|===|at\ \S+\(|[0-9]{2}:[0-9]{2}:[0-9]{2}|[0-9]{4}-[0-9]{2}-[0-9]{2}[T\ ][0-9]{2}:) )
         | \b(?:WARN|WARNING|ERROR|INFO|DEBUG|FATAL|TRACE|Traceback|npm\ ERR)\b | ^\s*(?i:error|warning|fatal|panic|hint|help)(?:\[\w+\])?: | \.[a-z]{1,4}:[0-9]+ | [;{}]\s*$ | ^!\ ";
-    /// What follows was written by someone else.
-    INTRODUCES_PASTE = r"(?i)(\b(log|logs|output|error|errors|trace|review|comment|comments|feedback|says?|said|wrote|message|email|ticket|issue|docs?|readme|text|following|translate|summari[sz]e|proofread|rewrite|findings|look|from \w+)\b[^:]{0,30}|日志|报错|输出|如下|写着|写道|说|翻译[^：]{0,10}|内容)[:：]\s*$";
-    INTRODUCES_RULES = r"(?i)(\b(remember|keep in mind|for future reference|from now on|ground rules|house rules|conventions)\b[^:?]{0,40}|(记住|记一下|约定|规矩)[^：？]{0,12})[:：]\s*$";
-        /// A heading that only says that rules follow.
-    BARE_HEADING = r"(?ix)^(?: \W
-        | \b(?:ok|okay|also|and|so|please|can|you|here|here's|are|is|a|few|some|couple|two|three|more|of|the|these|this|that|following|our|my|things?|facts|points|notes|to|all|about|follow|important|project|repo|codebase|team|coding|remember|keep|in|mind|for|future|reference|from|now|on|ground|house|rules|conventions)\b
-        | 记住|记一下|约定|规矩|以下|下面|如下|项目|团队|内容|事项|[请你帮我们的这那几些两三点条个件事是有一好] )+$";
-    /// What follows is the human's own, even if it holds a colon or looks like a log.
-    OPENS_EXPLICITLY = r"(?i)^((please )?remember(:|,| that\b| these\b)|from now on\b|never\b|always\b|don['’]?t\b|do not\b|请?记住[：:，]|以后|今后)";
     DOCUMENT = r"(?m)^(#{1,4} |\s*([-*]|[0-9]+\.) \*\*|\*\*[^*]+\*\*|(Low|Medium|High) Severity)";
     LIST_MARK = r"^\s*(?:[-*]\s+|[0-9]{1,2}[.)]\s+|[0-9]{1,2}、)";
     COMMAND = r"^/[a-z][a-z0-9:_-]*\s+";
     SENTENCE_END = r"[.!?]+\s+|[。！？]+|\.{2,}";
     ABBREVIATION = r"(?i)\b(e\.g|i\.e|etc|vs|dr|mr|mrs|ms|approx|incl)$";
+    /// After `println!`, "p.m." or a pause, such a word goes on with the sentence.
+    GOES_ON = r"^(or|and|in|on|for|to|at|with|without|before|after|unless|except|instead|rather|when|macros?)\b";
+    NAMES_THE_FUTURE = r"^(in (the )?future|for future|for the record)";
 }
 
-/// What the lines under a heading are.
-#[derive(Clone, Copy, PartialEq)]
-enum Under<'a> {
-    Nothing,
-    Paste,
-    Rules,
-    ItemsOf(&'a str),
-}
+impl Sentence {
+    /// What of it could become a memory. A stem is a part of that.
+    pub fn rule(&self) -> String {
+        match &self.under {
+            Under::Stem(stem) => straightened(&format!("{stem} {}", self.text)),
+            _ => without_task(&straightened(&self.text)).to_owned(),
+        }
+    }
 
-fn introduced<'a>(line: &'a str, is_before_list: bool) -> Under<'a> {
-    let (names_rules, names_paste) = (INTRODUCES_RULES.is_match(line), INTRODUCES_PASTE.is_match(line));
-    let is_heading = is_before_list && line.ends_with([':', '：']) && line.len() <= LONGEST_HEADING;
-    if names_rules && BARE_HEADING.is_match(line) {
-        Under::Rules
-    } else if is_heading && (OPENS_EXPLICITLY.is_match(line) || !names_paste && (names_rules || negates(line))) {
-        Under::ItemsOf(line)
-    } else if names_paste || line.ends_with([':', '：']) && negates(line) && is_before_list {
-        Under::Paste
-    } else {
-        Under::Nothing
+    /// It says by itself that it is meant to last, beyond a mere "always" or "never".
+    pub fn is_explicit(&self) -> bool {
+        let text = self.text.to_lowercase();
+        self.under == Under::Rules
+            || ["from now on", "going forward", "以后", "今后"].iter().any(|cue| text.contains(cue))
     }
 }
 
 /// The line up to where a paste begins in it.
 fn own_part(line: &str) -> &str {
     let first = || split(line).first().map_or(0, |first| first.len());
-    let sure = if OPENS_EXPLICITLY.is_match(line) { first() } else { 0 };
+    let sure = if opens_explicitly(line) { first() } else { 0 };
     let paste = line
         .match_indices([':', '：'])
         .map(|(at, mark)| at + mark.len())
-        .find(|end| *end > sure && INTRODUCES_PASTE.is_match(&line[..*end]) && !line[*end..].starts_with("//"));
+        .find(|end| *end > sure && introduces_paste(&line[..*end]) && !line[*end..].starts_with("//"));
     let line = &line[..paste.unwrap_or(line.len())];
     if MACHINE_LINE.is_match(&line[sure..]) { &line[..sure] } else { line }
 }
@@ -92,30 +81,31 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
         if in_fence || fences > 0 || line.is_empty() || under == Under::Paste && !is_afterword {
             continue;
         }
-        let is_item = LIST_MARK.is_match(line);
-        let next = lines[number + 1..].iter().find(|next| !next.is_empty());
-        let above = under;
-        under = match introduced(line, next.is_some_and(|next| LIST_MARK.is_match(next))) {
-            Under::Nothing if is_item && above != Under::Paste => above,
-            heading @ (Under::Rules | Under::ItemsOf(_)) => {
-                under = heading;
-                continue;
-            }
-            other => other,
-        };
-        let (is_requested, heading) = match above {
-            Under::ItemsOf(heading) if is_item => (false, Some(heading)),
-            _ => (above == Under::Rules, None),
-        };
+        let (is_item, rest) = (LIST_MARK.is_match(line), &lines[number + 1..]);
+        let is_before_list = rest.iter().find(|next| !next.is_empty()).is_some_and(|next| LIST_MARK.is_match(next));
+        let is_before_gap =
+            rest.first().is_none_or(|next| next.is_empty() || next.contains("```") || MACHINE_LINE.is_match(next));
+        let above = if under == Under::Paste { Under::Nothing } else { under };
+        // A heading holds for its list, or else for one paragraph.
+        let goes_on = if is_item { is_before_list } else { !is_before_gap && above != Under::Rules };
+        let below = headings::under(line, is_before_list);
+        let is_heading = matches!(below, Under::Rules | Under::Stem(_) | Under::Scope(_));
+        under = if below == Under::Nothing && goes_on { above.clone() } else { below };
+
+        let is_requested = above == Under::Rules;
         let is_edge = (number == 0 || number + 1 == lines.len()) && !is_item && line.len() < 400;
         if is_document && !is_edge && !is_requested {
             continue;
         }
         let own = LIST_MARK.replace(own_part(line), "");
-        sentences.extend(split(&own).into_iter().filter(|text| text.len() <= LONGEST_SENTENCE).map(|text| Sentence {
-            text: text.to_owned(),
-            heading: heading.map(String::from),
-            is_requested,
+        let mut texts = split(&own);
+        texts.truncate(texts.len().saturating_sub(is_heading.into()));
+        let fitting = texts.iter().enumerate().filter(|(_, text)| text.len() <= LONGEST_SENTENCE);
+        sentences.extend(fitting.map(|(at, text)| Sentence {
+            text: text.to_string(),
+            under: above.clone(),
+            opens_item: is_item && at == 0,
+            is_before_gap: is_before_gap && at + 1 == texts.len(),
             is_in_document: is_document && !is_requested,
             is_in_short_message,
             is_whole_message: text.len() == said.len(),
@@ -124,14 +114,17 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
     sentences
 }
 
-impl Sentence {
-    /// What of it could become a memory.
-    pub fn rule(&self) -> String {
-        match &self.heading {
-            Some(heading) => straightened(&format!("{} {}", split(heading).last().unwrap_or(&""), self.text)),
-            None => without_task(&straightened(&self.text)).to_owned(),
-        }
-    }
+/// Whether the mark between these two belongs to code or an abbreviation: `git add .`, `?.`, `./...`, `vec!`.
+fn is_inside(before: &str, mark: &str, after: &str) -> bool {
+    let is_weak =
+        mark.starts_with('!') || mark.starts_with("..") || [" a.m", " p.m"].iter().any(|time| before.ends_with(time));
+    after.starts_with('/')
+        || ABBREVIATION.is_match(before)
+        || before.ends_with([' ', '/'])
+            && mark.is_ascii()
+            && mark.trim() != "?"
+            && !after.trim().starts_with(char::is_uppercase)
+        || is_weak && GOES_ON.is_match(after.trim_start()) && !NAMES_THE_FUTURE.is_match(after.trim_start())
 }
 
 /// Splits a line into sentences, never inside a quotation.
@@ -139,10 +132,8 @@ pub fn split(line: &str) -> Vec<&str> {
     let quoted = quoted_spans(line);
     let (mut sentences, mut start) = (Vec::new(), 0);
     for end in SENTENCE_END.regex().find_iter(line) {
-        let is_path = line[end.end()..].starts_with('/');
-        if !is_path
-            && !quoted.iter().any(|span| span.contains(&end.start()))
-            && !ABBREVIATION.is_match(&line[..end.start()])
+        if !quoted.iter().any(|span| span.contains(&end.start()))
+            && !is_inside(&line[..end.start()], end.as_str(), &line[end.end()..])
         {
             sentences.push(line[start..end.end()].trim());
             start = end.end();

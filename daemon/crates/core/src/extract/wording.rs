@@ -6,7 +6,7 @@ use crate::text::{capitalised, is_han, words};
 
 crate::patterns! {
     LEAD_IN = r"(?i)^(?:(?:(?:no|nope|yes|yeah|yep|right|well|wait|sorry|thanks|great|cool|good|fine|again|look|important|note|correction|one more thing|that's wrong)\s*[,.:;!—–-]+|(?:ok|okay|yeah|yep|basically|oh|ah|hey|hmm+|ugh|also|and|but|so|btw|by the way|fyi|actually|please|pls|plz|alright|just so you know)\b[\s,.:;!—–-]*|(?:不对|不是|不|好的?|嗯|哦|对了?|另外|还有|注意|顺便说一下|行)[，,：:！ ]+)\s*)+";
-    REQUEST = r"(?i)^(?:(?:can|could) you (?:please )?)?(?:(?:remember|keep in mind|bear in mind|don't forget|note for (?:later|the future)|for future reference|for the record|make a note|heads up|decision)\b(?: this| for (?:later|next time|the future))?(?: that\b| to\b)?|(?:请你?|帮我|你要?|给我)?(?:记住|记一下|记下|牢记)(?:这一点|了)?)[\s,:：，—–-]*|,? remember (?:that|this)\W*$";
+    REQUEST = r"(?i)^(?:(?:can|could) you (?:please )?)?(?:(?:remember|memori[sz]e|(?:save|add|commit) (?:this |that )?to (?:your )?memory|keep in mind|bear in mind|don't forget|note for (?:later|the future)|for future reference|for the record|make a note|heads up|decision)\b(?: this| for (?:later|next time|the future))?(?: that\b| to\b)?|(?:请你?|帮我|你要?|给我)?(?:记住|记一下|记下|牢记)(?:这一点|了)?)[\s,:：，—–-]*|,? remember (?:that|this)\W*$|，请?记住了?\W*$";
     POLITE = r"(?i)^(?:(?:can|could|would|will) (?:you|we) (?:please |pls )?(?P<rule>always|never|stop|from now on)|(?:fine,? )?let'?s (?:also |just )?(?P<choice>use|go with|stick|switch|migrate|standardi[sz]e|adopt))\b";
     LET_US_DO = r"(?i)^(?:fine,? )?let'?s do (\S+)$";
     REASON = r"(?i)^(?:(?:that's|that is|this is|it's|mainly|mostly) because|because|the reason is(?: that)?|reason:|why:|因为|原因是)[\s,，：]*";
@@ -15,13 +15,19 @@ crate::patterns! {
     TASK = r"(?i)^(can you|could you|go ahead|add|fix|make|update|remove|rename|write|run|create|implement|refactor|revert|undo|change|move|bump|commit|push|open|delete|drop|put|try|redo|finish)\b|^(帮我|把|加|改|修|删|跑|撤|写个)";
     COMPLAINT = r"(?i)^(wait,? )?why (did|do|are|would) you\b|^你?(为啥|为什么|怎么)又|^谁让你";
         NEGATION = r"(?i)\b(no|not|never|none|nothing|avoid|ignore|against|doubt|stop|forbidden|banned|dont)\b|n['’]t\b|[不别勿]|禁止|严禁|避免|反对";
+        CUT_SHORT = r"(?i)\b(with|without|to|use|run|the|an?|of|and|or|into|from|than|like|is|are|by|before|unless)$|[,，、]$";
     APOSTROPHE = r"(\w)’(\w)";
-    CONTEXT =  r"(?i)^(it|this|that|these|those|they|he|she|only (if|when))\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this way|that way|like this|like that)\b|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
+    CONTEXT =  r"(?i)^(it|this|that|these|those|they|he|she|otherwise|only (if|when))\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this (function|method|line|variable)|this way|that way|like this|like that)\b|\b(in|run \w+ \w+|anything|files?|it) there\W*$|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
 }
 
 /// With the apostrophes that the patterns know, for those that a Mac or a phone types.
 pub fn straightened(text: &str) -> String {
     APOSTROPHE.replace_all(text, "$1'$2").into_owned()
+}
+
+/// Whether it breaks off, as before a block of code.
+pub fn is_cut_short(text: &str) -> bool {
+    CUT_SHORT.is_match(text)
 }
 
 pub fn negates(text: &str) -> bool {
