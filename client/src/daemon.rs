@@ -96,7 +96,7 @@ pub fn explain(error: &anyhow::Error) -> String {
         Code::Unimplemented => "this memctl is newer than the running memd; restart memd",
         Code::OutOfRange => "the request is too large; send less text",
         Code::Unavailable | Code::Unknown | Code::Cancelled => "memd stopped answering; check `memctl status`",
-        Code::Internal => "memd's log has more; what it had acknowledged is kept",
+        Code::Internal => "try again; `memctl status` and memd's log have more",
         _ => return status.message().to_owned(),
     };
     format!("{}\nhint: {hint}", status.message())

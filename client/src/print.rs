@@ -96,6 +96,14 @@ pub fn ago(time: &str) -> String {
     }
 }
 
+/// A memory's text, and its reason unless the text gives that.
+pub fn with_reason(memory: &memd_proto::v1::Memory) -> String {
+    match &memory.reason {
+        Some(reason) if !memory.text.contains(reason) => format!("{} (why: {reason})", memory.text),
+        _ => memory.text.clone(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

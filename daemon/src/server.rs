@@ -32,8 +32,8 @@ pub fn run() -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let notes = Notes::of(memd_notes::settings::Client::from_env());
     let app = App::open(&paths.data, config, ingest::Source::all(), notes).map_err(|error| match error.downcast_ref() {
-        Some(StoreError::Locked(_)) => anyhow!(
-            "memd is already running on {}\nhint: see it with `memctl status`; stop it first, or set MEMD_HOME to another folder",
+        Some(StoreError::Locked(pid)) => anyhow!(
+            "memd is already running on {} (pid {pid})\nhint: see it with `memctl status`, or set MEMD_HOME to another folder. If nothing answers, end that process",
             paths.data.display()
         ),
         _ => error.context(format!("cannot open the data in {}", paths.data.display())),
@@ -54,7 +54,7 @@ pub fn run() -> anyhow::Result<()> {
 
 /// memd clears and deletes its subfolders as it sees fit, so it must not take over someone else's.
 fn refuse_foreign(data: &std::path::Path) -> anyhow::Result<()> {
-    let is_ours = Paths::under(data).has_store() || !memd_store::backup::list(data).is_empty();
+    let is_ours = Paths::under(data).is_used() || !memd_store::backup::list(data).is_empty();
     let mut taken = Paths::OWN_NAMES.iter().map(|name| data.join(name));
     match taken.find(|folder| !is_ours && folder.read_dir().is_ok_and(|mut files| files.next().is_some())) {
         Some(folder) => Err(anyhow!(
@@ -114,7 +114,9 @@ async fn serve(app: Arc<App>, paths: &Paths) -> anyhow::Result<()> {
     if !server.is_finished() {
         let _ = tokio::time::timeout(GRACE, server).await;
     }
-    let _ = std::fs::remove_file(&paths.socket);
+    if !app.store.is_deleted() {
+        let _ = std::fs::remove_file(&paths.socket);
+    }
     if let Err(error) = tokio::task::spawn_blocking(move || app.recall.save_uses(&app)).await? {
         tracing::warn!("the last counts of use were not stored: {error}");
     }

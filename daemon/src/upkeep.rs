@@ -63,7 +63,7 @@ pub fn keep_up(app: &Arc<App>) {
             (_, true) => check(app).map(drop),
             (false, _) if !is_busy => {
                 pause = ROUND;
-                round(app, false).inspect_err(|error| app.note_failure(error))
+                round(app, false).map(drop).inspect_err(|error| app.note_failure(error))
             }
             _ => continue,
         };
@@ -88,18 +88,21 @@ fn verify(app: &App) -> Result<Option<String>> {
 }
 
 /// A backup is due if none is from the last day, which also holds after the clock has jumped.
-pub fn round(app: &App, is_forced: bool) -> Result<()> {
+///
+/// Gives the number of turns that retention dropped.
+pub fn round(app: &App, is_forced: bool) -> Result<u64> {
     let (_only_upkeep, now) = (app.upkeep.running.lock(), Timestamp::now());
     let is_due = backup::list(&app.data).last().is_none_or(|last| now.duration_since(last.at).abs() >= DAY);
     let is_empty = app.store.catalog().projects.is_empty() && app.store.catalog().memories.is_empty();
-    if is_forced || is_due && !is_empty {
+    let mut dropped = 0;
+    if is_forced || is_due && !is_empty || app.store.is_deleted() {
         // A backup of a damaged store would push a sound one out.
         if let Some(cause) = verify(app)? {
             return Err(Error::Store(StoreError::Damaged(cause)));
         }
         backup::take(&app.store)?;
         backup::rotate(&app.data, app.config.store.backups)?;
-        drop_old_turns(app, now)?;
+        dropped = drop_old_turns(app, now)?;
         app.store.writer()?.reopen()?;
         heap::rest();
     }
@@ -107,12 +110,12 @@ pub fn round(app: &App, is_forced: bool) -> Result<()> {
         app.store.writer()?.compact()?;
         heap::trim();
     }
-    Ok(())
+    Ok(dropped)
 }
 
-fn drop_old_turns(app: &App, now: Timestamp) -> Result<()> {
+fn drop_old_turns(app: &App, now: Timestamp) -> Result<u64> {
     if app.config.store.keep_turns_days == 0 {
-        return Ok(());
+        return Ok(0);
     }
     let _no_advice = app.adviser.asking.lock();
     let mut writer = app.store.writer()?;
@@ -123,7 +126,8 @@ fn drop_old_turns(app: &App, now: Timestamp) -> Result<()> {
             retention.weigh(session, &app.store.turns(TurnKey::new(session.number, 0), session.turns as usize)?);
         }
     }
-    if retention.drops_any() {
+    let dropped = retention.dropped(&catalog);
+    if dropped > 0 {
         let retention = &retention;
         index::rewrite(
             app,
@@ -131,8 +135,9 @@ fn drop_old_turns(app: &App, now: Timestamp) -> Result<()> {
             |key| retention.keeps(key),
             |key| retention.kept_before(key),
         )?;
+        tracing::info!("dropped {dropped} turns that are older than store.keep_turns_days");
     }
-    Ok(())
+    Ok(dropped)
 }
 
 /// Verifies the store, the indexes and the newest backup, and mends what can be made again.
@@ -149,6 +154,9 @@ pub fn check(app: &App) -> Result<CheckReply> {
     if let Some(damaged) = backup::list(&app.data).pop().filter(|newest| newest.verify().is_err()) {
         backup::take(&app.store)?;
         reply.repaired.push(format!("the backup {} is damaged, so a new one was taken", damaged.path.display()));
+    }
+    if backup::list(&app.data).is_empty() {
+        reply.notes.push("there is no backup yet; `memctl backup` takes one".into());
     }
     app.store.writer()?.reopen()?;
     heap::rest();

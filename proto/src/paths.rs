@@ -17,8 +17,9 @@ pub struct Paths {
 
 impl Paths {
     /// All that memd puts in its data folder.
-    pub const OWN_NAMES: [&str; 11] = [
+    pub const OWN_NAMES: [&str; 12] = [
         "store",
+        "kept-out.jsonl",
         "index",
         "vectors",
         "reports",
@@ -42,8 +43,8 @@ impl Paths {
     }
 
     /// Whether memd has ever run here.
-    pub fn has_store(&self) -> bool {
-        ["store/lock", "store/format.json"].iter().any(|name| self.data.join(name).exists())
+    pub fn is_used(&self) -> bool {
+        ["store/lock", "store/format.json", "kept-out.jsonl"].iter().any(|name| self.data.join(name).exists())
     }
 
     /// Everything in one folder.

@@ -48,13 +48,19 @@ impl Add {
         };
         let memory = daemon::connect().await?.add(request).await?.into_inner();
         shared.show(&memory, |memory| {
+            if memory.status == "forgotten" {
+                return print::line("Nothing was remembered, since that text was purged.");
+            }
             print::line(format!(
                 "Remembered as {} ({}).",
                 memory.id,
                 print::one_line(memory.project.as_deref().unwrap_or("global"))
             ))?;
             if memory.text != self.text.trim() {
-                print::line(format!("Secrets and private parts were left out: {}", print::one_line(&memory.text)))?;
+                print::line(format!(
+                    "Secrets, private and purged parts were left out: {}",
+                    print::one_line(&memory.text)
+                ))?;
             }
             Ok(())
         })

@@ -151,7 +151,11 @@ fn capture(status: &StatusReply) -> Vec<Check> {
         _ => ok("capture", format!("up to date, with {}", print::counted(status.sessions, "session"))),
     };
     let warnings = status.warnings.iter().map(|warning| {
-        warn("capture", warning, "do as it says; for a file that cannot be read, check its permissions")
+        warn(
+            "status",
+            warning,
+            "follow its advice, if it has any; for a file that cannot be read, check its permissions",
+        )
     });
     [lag].into_iter().chain(warnings).collect()
 }

@@ -103,7 +103,7 @@ pub enum Command {
     Purge(purge::Purge),
     /// Verify the store and the indexes; fails on damage
     Check,
-    /// Take the daily backup now
+    /// Take a backup now. Like the daily one, it is followed by retention if that is configured
     Backup,
     /// Write the whole store to stdout as JSON Lines
     Export,

@@ -98,15 +98,7 @@ fn inside(top: &Path, name: &str) -> Result<PathBuf> {
 
 /// One list item. A word such as `@notes.md` goes into code marks, or it would import that file.
 fn line_of(memory: &Memory) -> String {
-    let why = memory
-        .reason
-        .as_ref()
-        .filter(|reason| !memory.text.contains(*reason))
-        .map_or(String::new(), |reason| format!(" (why: {reason})"));
     let word =
         |word: &str| if word.starts_with('@') || word.contains("<!--") { format!("`{word}`") } else { word.to_owned() };
-    format!(
-        "- {}",
-        print::one_line(&format!("{}{why}", memory.text)).split(' ').map(word).collect::<Vec<_>>().join(" ")
-    )
+    format!("- {}", print::one_line(&print::with_reason(memory)).split(' ').map(word).collect::<Vec<_>>().join(" "))
 }

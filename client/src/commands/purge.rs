@@ -42,6 +42,9 @@ impl Purge {
         shared.show(&reply, |reply| {
             print::line(match self.dry_run {
                 true => format!("It is in {}.", holders(reply)),
+                                false if reply.memories + reply.turns + reply.file_versions == 0 => {
+                    "No memory, turn or note holds it, so check the spelling. memd will not store it from now on.".into()
+                }
                 false => format!(
                     "Erased it from {}, and from the indexes, reports and backups. memd will not store it again.",
                     holders(reply)
@@ -51,7 +54,7 @@ impl Purge {
                 print::line("These files still hold it, and memd does not change them:")?;
             }
             reply.elsewhere.iter().try_for_each(|file| print::line(format!("  {}", print::one_line(file))))?;
-            print::line("Exports, wikis and the model provider may have it too. If it is a credential, replace it.")
+            print::line("Exports, copies of backups, wikis and the model provider may have it too. If it is a credential, replace it.")
         })
     }
 }

@@ -155,8 +155,11 @@ impl Outcome {
         self.status.iter().try_for_each(sync::show)?;
         self.next_steps.iter().try_for_each(|step| print::line(format!("- {step}")))?;
         self.errors.iter().for_each(|error| eprintln!("error: {}", print::plain(error)));
-        print::line(
-            "`memctl ui` shows what memd knows, `memctl doctor` checks the setup, and `memctl uninstall` reverses it.",
-        )
+        print::line(match self.errors.is_empty() {
+            true => {
+                "`memctl ui` shows what memd knows, `memctl doctor` checks the setup, and `memctl uninstall` reverses it."
+            }
+            false => "Setup is not complete. Correct that and run it again, or reverse it with `memctl uninstall`.",
+        })
     }
 }

@@ -72,12 +72,12 @@ fn show(Shown { memory, history, chain, reviews }: &Shown) -> std::io::Result<()
     }
     if chain.len() > 1 {
         print::line("\nChain")?;
-        let text = |link: &Memory| {
-            link.reason.as_ref().map_or(link.text.clone(), |reason| format!("{} (why: {reason})", link.text))
-        };
+
         print::table(
             ["ID", "SAID", "STATUS", "TEXT"],
-            chain.iter().map(|link| [link.id.clone(), day(&link.said_at), link.status.clone(), text(link)]),
+            chain
+                .iter()
+                .map(|link| [link.id.clone(), day(&link.said_at), link.status.clone(), print::with_reason(link)]),
         )?;
     }
     print::line("\nHistory")?;

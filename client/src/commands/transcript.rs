@@ -24,7 +24,10 @@ impl Transcript {
         let request =
             TranscriptRequest { session: self.session, around: self.around.unwrap_or_default(), radius: self.radius };
         let turns = daemon::collect(daemon::connect().await?.transcript(request).await?).await?;
-        shared.show(&turns, |turns| turns.iter().try_for_each(show))
+        shared.show(&turns, |turns| {
+            print::warn(turns.is_empty().then(|| "store.keep_turns_days has dropped its turns".into()).as_slice());
+            turns.iter().try_for_each(show)
+        })
     }
 }
 

@@ -66,7 +66,7 @@ impl Uninstall {
         {
             done.push("Stopped memd.".into());
         }
-        done.push(if self.delete_data && !paths.has_store() {
+        done.push(if self.delete_data && !paths.is_used() {
             format!("memd has stored nothing in {}, so nothing was deleted.", print::path(&paths.data))
         } else if self.delete_data {
             delete(&paths).with_context(|| format!("cannot delete {}", paths.data.display()))?;
@@ -77,7 +77,7 @@ impl Uninstall {
         shared.show(&json!({"done": done, "errors": errors}), |_| {
             errors.iter().for_each(|error| eprintln!("error: {}", print::plain(error)));
             done.iter().try_for_each(print::line)?;
-            print::line("Left are the two programs (`cargo uninstall memd memctl`), and the models in Hugging Face's cache, which other tools share.")
+            print::line("Left are the two programs (delete them, or `cargo uninstall memd memctl`), and the models in Hugging Face's cache, which other tools share.")
         })?;
         if errors.is_empty() { Ok(()) } else { Err(Failed.into()) }
     }

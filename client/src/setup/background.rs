@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use memd_proto::Paths;
 use rustix::process::{Pid, Signal};
 
@@ -45,7 +45,7 @@ pub async fn start(programs: &Programs) -> Result<bool> {
     let log = || std::fs::read_to_string(data.join(LOG)).unwrap_or_default();
     wait_until_up(PATIENCE, || child.try_wait().is_ok_and(|exit| exit.is_some()))
         .await
-        .with_context(|| log().trim().trim_start_matches("error: ").to_owned())?;
+        .map_err(|error| log().rsplit_once("error: ").map_or(error, |(_, cause)| anyhow!("{}", cause.trim())))?;
     Ok(true)
 }
 

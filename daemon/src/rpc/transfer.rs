@@ -27,9 +27,12 @@ pub fn export(app: &App, _: v1::ExportRequest, sender: &Sender<v1::Chunk>) -> Re
 }
 
 pub fn backup(app: &App, _: v1::BackupRequest) -> Result<v1::BackupReply> {
-    crate::upkeep::round(app, true)?;
+    let dropped_turns = crate::upkeep::round(app, true)?;
     let newest = memd_store::backup::list(&app.data).pop();
-    Ok(v1::BackupReply { path: newest.map(|backup| backup.path.to_string_lossy().into_owned()).unwrap_or_default() })
+    Ok(v1::BackupReply {
+        path: newest.map(|backup| backup.path.to_string_lossy().into_owned()).unwrap_or_default(),
+        dropped_turns,
+    })
 }
 
 pub async fn receive(mut chunks: Streaming<v1::Chunk>) -> std::result::Result<(Vec<u8>, v1::ImportOptions), Status> {

@@ -144,8 +144,12 @@ fn when_writes_fail_memd_keeps_answering_says_so_and_resumes() {
 fn backups_rotate_and_can_be_imported() {
     let home = Home::running("[store]\nbackups = 2");
     home.add("Kept", &[]);
-    let paths: Vec<_> = (0..3).map(|_| home.json(&["backup"])["path"].as_str().unwrap().to_owned()).collect();
-    assert_eq!(paths.iter().map(|path| std::path::Path::new(path).exists()).collect::<Vec<_>>(), [false, true, true]);
+    let paths: Vec<_> = (0..4).map(|_| home.json(&["backup"])["path"].as_str().unwrap().to_owned()).collect();
+    let kept: Vec<_> = paths.iter().map(|path| std::path::Path::new(path).exists()).collect();
+    // The day's first stays too. A midnight in between would keep the second.
+    let is_one_day =
+        paths[0].rsplit_once('T').map(|(day, _)| &day[day.len() - 10..]).is_some_and(|day| paths[3].contains(day));
+    assert_eq!((kept[0] || !is_one_day, kept[1] && is_one_day, &kept[2..]), (true, false, &[true, true][..]));
     assert_eq!(Home::running("").json(&["import", &paths[2]])["memories"], 1);
 }
 
@@ -157,7 +161,7 @@ fn retention_drops_old_turns_but_never_a_cited_one() {
     session.at = days_ago(1);
     session.human("about the condor");
     home.text(&["sync"]);
-    home.text(&["backup"]);
+    assert_eq!(home.json(&["backup"])["dropped_turns"], 2);
     session.assistant("It soars.");
     home.text(&["sync", "--reread"]);
 
@@ -167,4 +171,38 @@ fn retention_drops_old_turns_but_never_a_cited_one() {
         (json!([]), &json!("about the condor"))
     );
     home.text(&["check"]);
+}
+
+#[test]
+fn a_restore_keeps_out_what_was_paused_or_purged_even_without_a_backup() {
+    let mut home = Home::running("");
+    Transcript::new(&home, "old", &days_ago(1)).human("Never push to main.").human("the word is quokka77");
+    home.text(&["purge", "quokka77", "--yes"]);
+    home.text(&["pause", "2h"]);
+    Transcript::new(&home, "paused", &memd_tests::hours_ago(0)).human("Remember: the codename is hushword");
+    home.stop(libc::SIGTERM);
+    std::fs::remove_dir_all(home.path("memd/store")).unwrap();
+    home.start();
+
+    let status = home.json(&["sync"]);
+    assert!(status["warnings"].to_string().contains("it was missing") && status["paused_until"].is_string());
+    home.text(&["resume"]);
+    home.text(&["sync"]);
+    assert_eq!(home.active(), ["Never push to main."]);
+    assert_eq!([home.holders_of("quokka77"), home.holders_of("hushword")].concat(), [""; 0]);
+}
+
+#[test]
+fn a_write_to_a_store_that_was_deleted_is_not_acknowledged() {
+    for deleted in ["memd/store", "memd/store/sled"] {
+        let home = Home::running("");
+        home.add("Backed up", &[]);
+        home.text(&["backup"]);
+        std::fs::remove_dir_all(home.path(deleted)).unwrap();
+        assert!(home.error(&["add", "Lost"]).contains("its files were deleted"), "{deleted}");
+        wait_until("it is restored", || {
+            String::from_utf8_lossy(&home.run(&["status"], "").stdout).contains("restored")
+        });
+        assert_eq!(home.active(), ["Backed up"]);
+    }
 }

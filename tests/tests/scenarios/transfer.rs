@@ -35,7 +35,7 @@ fn format_1_is_read_and_written_to_the_letter_however_it_was_saved() {
     for saved in [FORMAT_1.as_bytes(), windows.as_bytes(), &utf16] {
         let home = Home::running("");
         import(&home, saved);
-        assert_eq!(home.text(&["export"]), FORMAT_1.replacen("1", "2", 1));
+        assert_eq!(home.text(&["export"]), FORMAT_1.replacen("1", "2", 1) + "{\"memd_export_end\":true}\n");
     }
 }
 
@@ -52,5 +52,7 @@ fn a_damaged_export_is_refused_whole() {
     let output = home.run(&["import", "-"], &format!("{FORMAT_1}{{\"memory\":"));
     let error = String::from_utf8(output.stderr).unwrap();
     assert!(error.contains(&format!("line {} is not a whole record", FORMAT_1.lines().count() + 1)), "{error}");
+    let cut: String = include_str!("../../data/export-format-2.jsonl").split_inclusive('\n').take(6).collect();
+    assert!(String::from_utf8_lossy(&home.run(&["import", "-"], &cut).stderr).contains("was cut off"));
     assert_eq!(home.json(&["status"])["turns"], 0);
 }

@@ -46,8 +46,10 @@ impl<'a> Retention<'a> {
         }
     }
 
-    pub fn drops_any(&self) -> bool {
-        !self.kept.is_empty()
+    /// How many turns go.
+    pub fn dropped(&self, catalog: &Catalog) -> u64 {
+        let lost = |session: &Session| Some(u64::from(session.turns) - self.kept.get(&session.number)?.0.len() as u64);
+        catalog.sessions.iter().filter_map(lost).sum()
     }
 
     /// How many of the turns before this one stay. If it stays itself, that is its new place.

@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use memd_core::Record;
 
-use crate::export::export;
+use crate::export::{END, export};
 use crate::{Store, StoreError, fault};
 
 const ENDING: &str = "Z.jsonl.zst";
@@ -55,9 +55,13 @@ pub fn take(store: &Store) -> Result<Backup, StoreError> {
     Ok(backup)
 }
 
-/// Removes all but the newest.
+/// Keeps so many of the newest, and the first of each of so many days, so that backups by hand do not push those out.
 pub fn rotate(data: &Path, keep: usize) -> io::Result<()> {
-    list(data).iter().rev().skip(keep.max(1)).try_for_each(|old| fs::remove_file(&old.path))
+    let (backups, keep) = (list(data), keep.max(1));
+    let day = |backup: &Backup| TimeZone::UTC.to_datetime(backup.at).date();
+    let daily: Vec<_> = backups.chunk_by(|a, b| day(a) == day(b)).rev().take(keep).map(|day| day[0].number).collect();
+    let mut old = backups.iter().rev().skip(keep).filter(|old| !daily.contains(&old.number));
+    old.try_for_each(|old| fs::remove_file(&old.path))
 }
 
 /// Removes a backup that a crash left half written.
@@ -67,15 +71,17 @@ pub fn drop_draft(data: &Path) {
 
 type Put<'a> = &'a mut dyn FnMut(&str) -> io::Result<()>;
 
-/// Gives the header, and the number of records. zstd's checksum covers every byte.
-fn read(path: &Path, mut visit: impl FnMut(Record) -> io::Result<()>) -> io::Result<(String, usize)> {
+/// Gives the number of lines. zstd's checksum covers every byte.
+fn read(path: &Path, mut visit: impl FnMut(Record) -> io::Result<()>) -> io::Result<usize> {
     let mut lines = BufReader::new(zstd::Decoder::new(File::open(path)?)?).lines();
-    let (header, mut count) = (lines.next().ok_or(io::ErrorKind::UnexpectedEof)??, 0);
+    let (_header, mut count) = (lines.next().ok_or(io::ErrorKind::UnexpectedEof)??, 1);
     for line in lines {
-        visit(serde_json::from_str(&line?).map_err(|_| io::Error::other("a record cannot be decoded"))?)?;
+        if let Some(json) = Some(line?).filter(|line| line != END) {
+            visit(serde_json::from_str(&json).map_err(|_| io::Error::other("a record cannot be decoded"))?)?;
+        }
         count += 1;
     }
-    Ok((header, count))
+    Ok(count)
 }
 
 impl Backup {
@@ -90,7 +96,7 @@ impl Backup {
                 writeln!(encoder, "{line}")
             })?;
             encoder.finish()?.sync_all()?;
-            if read(&draft, |_| Ok(()))?.1 + 1 != lines {
+            if read(&draft, |_| Ok(()))? != lines {
                 return Err(io::Error::other("a backup did not read back as it was written").into());
             }
             fault::step("backup-rename");
@@ -122,7 +128,7 @@ impl Backup {
                 alter(&mut record);
                 put(&serde_json::to_string(&record)?)
             })?;
-            Ok(())
+            Ok(put(END)?)
         })
     }
 }

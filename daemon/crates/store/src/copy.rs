@@ -80,6 +80,7 @@ impl Writer<'_> {
         *store.catalog.write() = copy.catalog;
         // Last, so that whoever sees the new epoch sees nothing of the old.
         *store.label.lock() = label.clone();
+        store.save_kept_out();
         fault::step("copy-sweep");
         store.folder.sweep(&label)?;
         self.reopen()

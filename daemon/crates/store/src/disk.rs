@@ -93,7 +93,8 @@ impl Disk {
             self.db.flush()?;
             // On Linux sled's flush stops short of the disk.
             fault::step("commit-sync");
-            Ok(self.log.sync_data()?)
+            self.log.sync_data()?;
+            crate::folder::check_linked(&self.log)
         })
     }
 

@@ -1,4 +1,4 @@
-//! The whole store as JSON Lines: a header, then one record a line.
+//! The whole store as JSON Lines: a header, one record a line, and an end mark.
 //!
 //! Cursors stay behind. They describe this machine's files, and turns are deduplicated by their ids.
 
@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::{FORMAT, Store, StoreError};
 
 const TURNS_A_LINE: usize = 50;
+/// Without it, a file that was cut at the end of a line would pass for whole.
+pub(crate) const END: &str = r#"{"memd_export_end":true}"#;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
@@ -30,9 +32,8 @@ pub fn export(store: &Store, mut emit: impl FnMut(String) -> bool) -> Result<(),
         is_wanted
     };
     let contents = catalog.contents();
-    let kept_out =
-        catalog.purged.into_iter().map(Record::Purged).chain(catalog.pauses.into_values().map(Record::Pause));
-    kept_out.chain(catalog.projects.into_values().map(Record::Project)).all(&mut put);
+    crate::kept_out::of(&catalog).all(&mut put);
+    catalog.projects.into_values().map(Record::Project).all(&mut put);
     for session in catalog.sessions {
         let (number, count) = (session.number, session.turns);
         put(Record::Session(session));
@@ -58,5 +59,9 @@ pub fn export(store: &Store, mut emit: impl FnMut(String) -> bool) -> Result<(),
         .chain(catalog.rewrites.into_values().map(Record::Rewrite))
         .chain(catalog.vetoes.into_iter().map(Record::Veto))
         .all(put);
-    if store.epoch() == epoch { Ok(()) } else { Err(StoreError::Closed) }
+    if store.epoch() != epoch {
+        return Err(StoreError::Closed);
+    }
+    _ = is_wanted && emit(END.into());
+    Ok(())
 }

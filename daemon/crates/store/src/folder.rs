@@ -52,7 +52,7 @@ pub struct Folder {
     path: PathBuf,
     /// sled takes damage for a torn write and silently drops what follows. This count, kept outside it, shows that.
     tally: File,
-    _lock: File,
+    lock: File,
 }
 
 /// Writes a file so that it is either whole or as it was.
@@ -62,6 +62,11 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft.sync_all()?;
     fs::rename(path.with_extension("new"), path)?;
     File::open(path.with_file_name("."))?.sync_all()
+}
+
+/// A write to a file that was deleted succeeds, and is lost.
+pub fn check_linked(file: &File) -> Result<(), StoreError> {
+    if file.metadata()?.nlink() == 0 { Err(StoreError::Damaged("its files were deleted".into())) } else { Ok(()) }
 }
 
 /// The label lies outside sled, so that a newer store is refused before anything touches it.
@@ -86,12 +91,21 @@ impl Folder {
         let open = |name| File::options().create(true).truncate(false).read(true).write(true).open(path.join(name));
         let lock = open("lock")?;
         lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => StoreError::Locked(path.clone()),
+            TryLockError::WouldBlock => {
+                StoreError::Locked(fs::read_to_string(path.join("lock")).unwrap_or_default().trim().into())
+            }
             TryLockError::Error(error) => error.into(),
         })?;
+        // Only for the message above, and a full disk must not stop the start.
+        let _ = lock.write_all_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0);
         File::open(data)?.sync_all()?;
         let (label, tally) = (read_label(&path)?, open("commits")?);
-        Ok((Self { data: data.to_owned(), path, tally, _lock: lock }, label))
+        Ok((Self { data: data.to_owned(), path, tally, lock }, label))
+    }
+
+    /// Fails if the folder was deleted. What is at its path now may be another daemon's.
+    pub fn check_held(&self) -> Result<(), StoreError> {
+        check_linked(&self.lock)
     }
 
     pub fn database(&self, generation: u64) -> PathBuf {

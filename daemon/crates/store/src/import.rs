@@ -9,7 +9,7 @@ use memd_core::redact::redact;
 use memd_core::{Catalog, History, Intake, Memory, MemoryId, Plan, ProjectId, Record, Scope, Session, Source, project};
 
 use crate::FORMAT;
-use crate::export::Header;
+use crate::export::{END, Header};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
@@ -19,6 +19,8 @@ pub enum ImportError {
     NotAnExport,
     #[error("the export has format {0}, and this memd reads up to {FORMAT}; install a newer memd")]
     TooNew(u32),
+    #[error("the export was cut off: its last line is missing. Nothing was imported; export or copy it again")]
+    CutOff,
     #[error("line {line} is not a whole record ({cause}). Nothing was imported; export again, or remove that line")]
     BadLine { line: usize, cause: String },
 }
@@ -38,8 +40,13 @@ pub fn parse(text: &str) -> Result<Vec<(usize, Record)>, ImportError> {
     if header.memd_export > FORMAT {
         return Err(ImportError::TooNew(header.memd_export));
     }
+    // Format 1 has no end mark.
+    let is_end = |line: &str| line.len() < 100 && line.replace(char::is_whitespace, "") == END;
+    if header.memd_export > 1 && !lines.clone().last().is_some_and(|(_, line)| is_end(line)) {
+        return Err(ImportError::CutOff);
+    }
     // Two exports may be joined with `cat`.
-    let records = lines.filter(|(_, line)| serde_json::from_str::<Header>(line).is_err());
+    let records = lines.filter(|(_, line)| !is_end(line) && serde_json::from_str::<Header>(line).is_err());
     records
         .map(|(line, json)| {
             serde_json::from_str(json)

@@ -9,13 +9,14 @@ pub mod export;
 pub mod fault;
 mod folder;
 pub mod import;
+mod kept_out;
 mod keys;
 mod open;
 mod verify;
 mod writer;
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+
 use std::sync::atomic::AtomicBool;
 
 use memd_core::files::Content;
@@ -33,8 +34,9 @@ pub const FORMAT: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("another memd is already using {}", .0.display())]
-    Locked(PathBuf),
+    /// With the process id that its holder gave.
+    #[error("another memd (pid {0}) is already using the store")]
+    Locked(String),
     #[error("the store has format {0}, and this memd reads up to {FORMAT}; install a newer memd")]
     TooNew(u64),
     #[error("the store is damaged: {0}")]
@@ -63,6 +65,7 @@ impl From<sled::Error> for StoreError {
             sled::Error::Io(error) if !matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData) => {
                 error.into()
             }
+            sled::Error::Corruption { .. } => Self::Damaged("a part of its database is corrupt".into()),
             other => Self::Damaged(other.to_string()),
         }
     }
@@ -100,6 +103,8 @@ impl Store {
         if self.disk.read().is_none() {
             let mut disk = self.disk.write();
             if disk.is_none() {
+                self.folder.check_held()?;
+
                 self.folder.trim_ballast();
                 *disk = Some(Disk::open(&self.folder.database(self.label.lock().generation))?);
             }

@@ -9,7 +9,7 @@ use parking_lot::{FairMutex, Mutex, RwLock};
 
 use crate::disk::Disk;
 use crate::folder::{Folder, Label, replace};
-use crate::{FORMAT, Store, StoreError, backup, fault, import};
+use crate::{FORMAT, Store, StoreError, backup, fault, import, kept_out};
 
 const ACCOUNT: &str = "ACCOUNT.txt";
 
@@ -25,7 +25,8 @@ impl Store {
         let (folder, label) = Folder::lock(data)?;
         folder.trim_ballast();
         let there = folder.generations()?;
-        let is_new = label.is_none() && there.is_empty() && backup::list(data).is_empty();
+        let is_new =
+            label.is_none() && there.is_empty() && backup::list(data).is_empty() && !kept_out::file(data).exists();
         // A label that names none of the databases that are there is not believed.
         let label = label.filter(|label| there.is_empty() || there.contains(&label.generation));
         let is_labelled = label.is_some();
@@ -47,14 +48,12 @@ impl Store {
             must_reload: AtomicBool::new(true),
             folder,
         };
-        match damage.map_or_else(|| store.start(), |cause| Err(StoreError::Damaged(cause))) {
-            Ok(()) => Ok(Opened { store, is_suspect }),
-            Err(StoreError::Damaged(cause)) => {
-                store.restore(&cause)?;
-                Ok(Opened { store, is_suspect: false })
-            }
-            Err(error) => Err(error),
-        }
+        let is_suspect = match damage.map_or_else(|| store.start(), |cause| Err(StoreError::Damaged(cause))) {
+            Err(StoreError::Damaged(cause)) => store.restore(&cause).map(|()| false),
+            started => started.map(|()| is_suspect),
+        }?;
+        store.save_kept_out();
+        Ok(Opened { store, is_suspect })
     }
 
     fn start(&self) -> Result<(), StoreError> {
@@ -72,6 +71,9 @@ impl Store {
 
     /// Has the next start restore the store.
     pub fn condemn(&self, cause: &str) -> Result<(), StoreError> {
+        if self.is_deleted() {
+            return Ok(());
+        }
         Ok(self.folder.mark_damaged(self.label.lock().generation, cause)?)
     }
 
@@ -90,25 +92,33 @@ impl Store {
 
         let backups = backup::list(&self.folder.data);
         let backup = backups.iter().rev().find_map(|backup| Some((backup, backup.records().ok()?)));
-        let source = match &backup {
-            Some((backup, _)) => format!("the backup of {}, ", backup.at.strftime("%Y-%m-%d %H:%M UTC")),
-            None => String::new(),
-        };
+        let source = backup.as_ref().map(|(backup, _)| {
+            let is_newest = backups.last().is_some_and(|newest| newest.path == backup.path);
+            let why = if is_newest { "" } else { " (the later ones are damaged)" };
+            format!("the backup of {}{why}", backup.at.strftime("%Y-%m-%d %H:%M UTC"))
+        });
+        let remains =
+            salvaged.iter().any(|records| !records.is_empty()).then(|| "what could still be read of it".into());
+        let sources: Vec<String> = source.into_iter().chain(remains).chain(["the transcripts".into()]).collect();
         let lost = if backup.is_some() {
             "What was added or corrected by hand after that backup"
         } else {
             "There was no sound backup, so what was added by hand, and sessions that the agents have deleted,"
         };
 
-        for records in backup.map(|(_, records)| records).into_iter().chain(salvaged) {
+        // First, so that nothing purged is written, and last, since a backup's pause may have been ended.
+        let kept_out = [kept_out::read(&self.folder.data)];
+        let stored = backup.map(|(_, records)| records).into_iter().chain(salvaged);
+        for records in kept_out.clone().into_iter().chain(stored).chain(kept_out) {
             let mut writer = self.writer()?;
             let plan = import::rescue(&self.catalog(), self, records, writer.now);
             writer.commit(plan)?;
         }
         let aside = self.folder.set_aside(&label);
         let account = format!(
-            "On {} the store was found damaged: {cause}. It was set aside in {}, and restored from {source}what could still be read of it, and the transcripts. {lost} may be missing.\n",
+            "On {} the store was found damaged: {cause}. It was restored from {}, and what was left of it is set aside in {}. {lost} may be missing.\n",
             Timestamp::now().strftime("%Y-%m-%d %H:%M UTC"),
+            sources.join(" and "),
             aside.display(),
         );
         std::fs::create_dir_all(&aside)?;

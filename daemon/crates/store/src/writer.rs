@@ -25,6 +25,7 @@ impl Store {
     /// Waits for the turn to write.
     pub fn writer(&self) -> Result<Writer<'_>, StoreError> {
         let mut commits = self.writer.lock();
+        self.folder.check_held()?;
         if self.must_reload.load(Ordering::SeqCst) {
             let catalog = self.load()?;
             *commits = self.held_commits()?;
@@ -50,6 +51,11 @@ impl Store {
         if self.folder.free_bytes() < SPARE_BYTES + needed { Err(StoreError::Full) } else { Ok(()) }
     }
 
+    /// Whether its folder was deleted while it was open.
+    pub fn is_deleted(&self) -> bool {
+        self.folder.check_held().is_err()
+    }
+
     /// Whether the disk is too full for a write.
     pub fn is_full(&self) -> bool {
         self.folder.free_bytes() < SPARE_BYTES
@@ -58,7 +64,7 @@ impl Store {
     /// Closes the database for good, so that the next start need not verify it.
     pub fn close(&self) {
         let (writer, mut disk) = (self.writer.lock(), self.disk.write());
-        if disk.take().is_some() {
+        if disk.take().is_some() && !self.is_deleted() {
             self.folder.seal(self.label.lock().generation);
         }
         // Threads that are still at work must wait for the process to end, rather than reopen it.
@@ -97,8 +103,13 @@ impl Writer<'_> {
         fault::step("commit-count");
         *self.commits += 1;
         store.folder.count_commits(*self.commits);
+        let keeps_out = plan.records.iter().any(|record| matches!(record, Record::Pause(_) | Record::Purged(_)));
         let mut catalog = store.catalog.write();
         plan.records.into_iter().for_each(|record| catalog.apply(record));
+        drop(catalog);
+        if keeps_out {
+            store.save_kept_out();
+        }
         Ok(())
     }
 

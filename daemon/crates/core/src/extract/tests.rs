@@ -117,7 +117,7 @@ fn an_explicit_request_is_whole_even_if_it_looks_like_a_log() {
 fn only_a_rule_for_every_project_is_global() {
     let is_global = |said| findings(said)[0].is_global;
     assert!(is_global("Remember: I want tabs in all my projects") && is_global("Remember globally: I want tabs"));
-        assert!(is_global("Remember: I'm colour blind") && !is_global("Remember: I'm on Node 16 in this repo"));
+    assert!(is_global("Remember: I'm colour blind") && !is_global("Remember: I'm on Node 16 in this repo"));
     assert!(!is_global("Remember: the user's email is the primary key"));
     assert!(!is_global("Remember: eslint is installed globally on the CI box"));
     assert!(!is_global("Remember: no tabs in all my projects, only in this one"));
