@@ -1,4 +1,4 @@
-//! What a line that ends in a colon makes of the lines under it.
+//! What a heading, such as a line that ends in a colon, makes of the lines under it.
 
 use super::wording::negates;
 
@@ -14,6 +14,9 @@ crate::patterns! {
         | 记住|记一下|约定|规矩|注意|另外|以下|下面|如下|项目|团队|内容|事项|[请你帮我们的这那几些两三点条个件事是有一好] )+$";
     /// It says where or when its items hold.
     SCOPE = r"(?i)^((if|when|whenever|while|before|after|for|in|on) |(rules|conventions) (for|in) |[\w./-]{2,12}[:：]$)|(时|时候|的话)(注意)?[:：]$";
+    TITLE = r"^#{1,4} (\w{2,12})$";
+    /// A part of a request, rather than of a project.
+    SECTION = r"(?i)^(tasks?|todo|goals?|context|bugs?|problems?|expected|actual|steps|options|ideas|questions|examples?|requirements|任务|背景|目标|问题|需求|步骤)\W*$";
     /// What follows is the human's own, even if it holds a colon or looks like a log.
     OPENS_EXPLICITLY = r"(?i)^((please )?remember(:|,| that\b| these\b)|from now on\b|never\b|always\b|don['’]?t\b|do not\b|请?记住[：:，]|以后|今后)";
 }
@@ -34,21 +37,29 @@ pub enum Under {
 }
 
 pub fn under(line: &str, is_before_list: bool) -> Under {
-    let heading = || super::sentences::split(line).last().unwrap_or(&line).to_string();
-    if !line.ends_with([':', '：']) && !introduces_paste(line) {
-        if is_before_list && line.ends_with(['?', '？']) { Under::Other(heading()) } else { Under::Nothing }
-    } else if BARE.is_match(&heading()) && NAMES_RULES.is_match(&heading()) {
+    if let Some(title) = TITLE.captures(line).filter(|title| !BARE.is_match(&title[1]) && !SECTION.is_match(&title[1]))
+    {
+        return Under::Scope(format!("{}:", &title[1]));
+    }
+    let (is_paste, asks) = (introduces_paste(line), is_before_list && line.ends_with(['?', '？']));
+    if !line.ends_with([':', '：']) && !is_paste && !asks {
+        return Under::Nothing;
+    }
+    let heading = super::sentences::split(line).last().unwrap_or(&line).to_string();
+    if asks {
+        Under::Other(heading)
+    } else if BARE.is_match(&heading) && NAMES_RULES.is_match(&heading) {
         Under::Rules
-    } else if opens_explicitly(&heading()) && line.len() <= LONGEST {
-        if is_before_list { Under::Stem(heading()) } else { Under::Other(heading()) }
-    } else if introduces_paste(line) {
+    } else if opens_explicitly(&heading) && line.len() <= LONGEST {
+        if is_before_list { Under::Stem(heading) } else { Under::Other(heading) }
+    } else if is_paste {
         Under::Paste
-    } else if BARE.is_match(&heading()) {
+    } else if BARE.is_match(&heading) {
         Under::Nothing
-    } else if SCOPE.is_match(&heading()) && !negates(&heading()) {
-        Under::Scope(heading())
+    } else if SCOPE.is_match(&heading) && !negates(&heading) && !SECTION.is_match(&heading) {
+        Under::Scope(heading)
     } else {
-        Under::Other(heading())
+        Under::Other(heading)
     }
 }
 

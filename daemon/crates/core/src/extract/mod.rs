@@ -87,7 +87,10 @@ fn worded(sentence: &Sentence, setting: &Setting, origin: Origin, is_sure: bool)
         && (origin == Origin::Request || !wording::leans_on_context(&own));
     let is_doubtful =
         setting.is_doubtful || matches!(sentence.under, Under::Other(_)) || cues::may_mislead(&setting.rule);
-    let (kind, reason) = (kind_of(&own), Statement::parse(&own).reason.filter(|reason| own.contains(reason)));
+    let (kind, reason) = (
+        kind_of(&own),
+        Statement::parse(&own).reason.filter(|reason| own.contains(reason) && !wording::is_consequence(reason)),
+    );
     let text = match &sentence.under {
         Under::Scope(heading) | Under::Other(heading) => format!("{heading} {own}"),
         _ => own,

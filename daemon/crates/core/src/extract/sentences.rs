@@ -68,14 +68,22 @@ fn own_part(line: &str) -> &str {
 
 pub fn own_sentences(said: &str) -> Vec<Sentence> {
     let said = COMMAND.replace(said.trim(), "");
-    let is_document = said.chars().count() > LONGEST_TYPED || DOCUMENT.is_match(&said);
+    let length = said.chars().count();
+    let is_document = length > LONGEST_TYPED || length > SHORT && DOCUMENT.is_match(&said);
     let (mut sentences, mut in_fence, mut under) = (Vec::new(), false, Under::Nothing);
     let lines: Vec<_> = said.lines().map(|line| line.trim_end_matches(['\\', ' '])).collect();
     let is_in_short_message =
-        lines.len() <= 3 && said.chars().count() <= SHORT && !lines.iter().any(|line| MACHINE_LINE.is_match(line));
+        lines.len() <= 3 && length <= SHORT && !lines.iter().any(|line| MACHINE_LINE.is_match(line));
     for (number, line) in lines.iter().copied().enumerate() {
         let fences = line.matches("```").count();
         in_fence ^= fences % 2 == 1;
+        // What a line introduced ends with its block of code.
+        if fences > 0
+            && number > 0
+            && lines[..number].iter().rfind(|above| !above.is_empty()).is_some_and(|above| above.ends_with([':', '：']))
+        {
+            under = Under::Nothing;
+        }
         // A paste has no marked end, so only a last paragraph of its own is the human's again.
         let is_afterword = number + 1 == lines.len() && number > 2 && lines[number - 1].is_empty() && !is_document;
         if in_fence || fences > 0 || line.is_empty() || under == Under::Paste && !is_afterword {
@@ -119,7 +127,7 @@ fn is_inside(before: &str, mark: &str, after: &str) -> bool {
     let is_weak =
         mark.starts_with('!') || mark.starts_with("..") || [" a.m", " p.m"].iter().any(|time| before.ends_with(time));
     after.starts_with('/')
-        || ABBREVIATION.is_match(before)
+        || ABBREVIATION.is_match(before) && !(before.ends_with("etc") && after.starts_with(char::is_uppercase))
         || before.ends_with([' ', '/'])
             && mark.is_ascii()
             && mark.trim() != "?"

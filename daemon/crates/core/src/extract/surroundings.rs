@@ -15,6 +15,9 @@ crate::patterns! {
     CONDITION = r"(?i)^(if|when|whenever|while|on|in|for|during) [^,]{3,60},|^(如果|当|在).{2,20}(时|的话|里)";
     /// The next sentences describe the thing to be made, or are its text.
     ORDERS_A_THING = r"(?i)^(write|implement|create|build|add) (an?|the) ([\w-]+ ){0,2}(function|method|class|parser|helper|tooltip|label|banner|message|prompt|warning|checkbox)\b|\b(as follows|should (read|say)|had (one|a) rule)\b|^(写|实现|加)一?个.{0,10}(函数|方法|提示|文案)";
+        /// After a request for a feature, such a sentence is a part of its specification.
+    ORDERS_A_FEATURE = r"(?i)^(implement|create|build|write|add)\b";
+    SPECIFIES = r"(?i)^(the |it )?(\w+ ){0,2}should (be|support|return|show|have)\b";
     LOOKS_BACK = r"(?i)^(please )?(remember|memori[sz]e) (that|this|it)(,? please| for (next time|the future|later))?\W*$|^请?记住(了|这一?点|这条)?[。！!]*$";
 }
 
@@ -60,6 +63,9 @@ pub fn around(sentences: &[Sentence], at: usize) -> Option<Setting> {
     let mut before = sentences[..at].iter().rev().take(3).map(|before| without_lead_in(&before.text)).peekable();
     let is_conditional =
         before.peek().is_some_and(|before| CONDITION.is_match(before)) && !CONDITION.is_match(&sentence.text);
-    setting.is_doubtful |= goes_on && (is_conditional || before.any(|before| ORDERS_A_THING.is_match(before)));
+    let is_ordered_by = |before| {
+        ORDERS_A_THING.is_match(before) || ORDERS_A_FEATURE.is_match(before) && SPECIFIES.is_match(&sentence.text)
+    };
+    setting.is_doubtful |= goes_on && (is_conditional || before.any(is_ordered_by));
     Some(setting)
 }

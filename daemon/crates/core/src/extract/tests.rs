@@ -180,6 +180,7 @@ fn what_is_taken_back_cut_short_or_no_rule_is_not_active() {
         "Logout is broken. Always redirects to /home.",
         "每次刷新页面都会丢失登录状态。",
         "以后再说吧，先把登录修好。",
+        "以后可能会换成 Postgres，现在先别动。",
         "Remember the scroll position when the user goes back.",
         "Write a function that dedupes the list. Always keep the first. Never mutate the input.",
         "Add these options to the dropdown:\n- Always ask before downloading\n- Never save passwords",
@@ -201,4 +202,26 @@ fn a_request_may_come_last_or_in_other_words() {
     ] {
         assert_eq!(active(said), [expected]);
     }
+}
+
+#[test]
+fn a_rule_is_found_past_code_labels_and_tasks() {
+    for (said, expected) in [
+        (
+            "Here's the output:\n```\n2 failed\n```\nFrom now on, always run the tests.",
+            "From now on, always run the tests.",
+        ),
+        ("In auth.ts:\n```ts\nlog(token)\n```\nRemove that line. Never log tokens.", "Never log tokens."),
+        ("## Frontend\nAlways use camelCase.", "Frontend: Always use camelCase."),
+        ("## Rules\nNever commit to main.", "Never commit to main."),
+        ("Add a button.\n**Important:** never commit to main.", "Never commit to main."),
+        ("fix the typo, and from now on always run prettier", "From now on always run prettier"),
+        ("以后都用 pnpm，现在先把 lock 文件删了。", "以后都用 pnpm"),
+        ("Never commit logs, etc. Clean up the last commit.", "Never commit logs, etc."),
+        ("Always run the formatter before you\ncommit.", "Always run the formatter before you commit."),
+        ("generated 目录以后不要手动改，以后一律重新生成。", "generated 目录以后不要手动改，以后一律重新生成。"),
+    ] {
+        assert_eq!(active(said), [expected], "{said}");
+    }
+    assert_eq!(active("Implement the search endpoint. Results should be sorted by newest first."), [""; 0]);
 }

@@ -5,7 +5,7 @@ use crate::quoted::quoted_spans;
 use crate::text::{capitalised, is_han, words};
 
 crate::patterns! {
-    LEAD_IN = r"(?i)^(?:(?:(?:no|nope|yes|yeah|yep|right|well|wait|sorry|thanks|great|cool|good|fine|again|look|important|note|correction|one more thing|that's wrong)\s*[,.:;!—–-]+|(?:ok|okay|yeah|yep|basically|oh|ah|hey|hmm+|ugh|also|and|but|so|btw|by the way|fyi|actually|please|pls|plz|alright|just so you know)\b[\s,.:;!—–-]*|(?:不对|不是|不|好的?|嗯|哦|对了?|另外|还有|注意|顺便说一下|行)[，,：:！ ]+)\s*)+";
+    LEAD_IN = r"(?i)^(?:(?:\*\*(?:important|note|rule|reminder|注意|重要)[:：]?\*\*[:：]?|(?:first|second|third|finally|lastly),|(?:no|nope|yes|yeah|yep|right|well|wait|sorry|thanks|great|cool|good|fine|again|look|important|note|correction|one more thing|that's wrong)\s*[,.:;!—–-]+|(?:ok|okay|yeah|yep|basically|oh|ah|hey|hmm+|ugh|also|and|but|so|btw|by the way|fyi|actually|please|pls|plz|alright|just so you know)\b[\s,.:;!—–-]*|(?:不对|不是|不|好的?|嗯|哦|对了?|另外|还有|注意|顺便说一下|行)[，,：:！ ]+)\s*)+";
     REQUEST = r"(?i)^(?:(?:can|could) you (?:please )?)?(?:(?:remember|memori[sz]e|(?:save|add|commit) (?:this |that )?to (?:your )?memory|keep in mind|bear in mind|don't forget|note for (?:later|the future)|for future reference|for the record|make a note|heads up|decision)\b(?: this| for (?:later|next time|the future))?(?: that\b| to\b)?|(?:请你?|帮我|你要?|给我)?(?:记住|记一下|记下|牢记)(?:这一点|了)?)[\s,:：，—–-]*|,? remember (?:that|this)\W*$|，请?记住了?\W*$";
     POLITE = r"(?i)^(?:(?:can|could|would|will) (?:you|we) (?:please |pls )?(?P<rule>always|never|stop|from now on)|(?:fine,? )?let'?s (?:also |just )?(?P<choice>use|go with|stick|switch|migrate|standardi[sz]e|adopt))\b";
     LET_US_DO = r"(?i)^(?:fine,? )?let'?s do (\S+)$";
@@ -13,9 +13,13 @@ crate::patterns! {
     JOINT =  r", (?:and |but |btw )?| (?:and|but|btw) |; | [-–—]{1,2} |[，；]";
     /// A request for work, rather than the condition of a rule.
     TASK = r"(?i)^(can you|could you|go ahead|add|fix|make|update|remove|rename|write|run|create|implement|refactor|revert|undo|change|move|bump|commit|push|open|delete|drop|put|try|redo|finish)\b|^(帮我|把|加|改|修|删|跑|撤|写个)";
+        /// A task with a rule after it, and a task after a rule.
+    TASK_BEFORE = r"(?i)^(?:(?:fix|add|update|remove|rename|revert|undo|change|bump)\b[^,]*,(?: and| also)* |[^如若]*(?:加个|改成|改一下|修一下|删掉|删了|帮我)[^，]*，(?:另外|还有)?)(?P<rule>(?:from now on|going forward|以后|今后).*)";
+    TASK_AFTER = r"(?i)^(?P<rule>(?:from now on|以后|今后).{4,}?)(?:, (?:and )?now |，现在(?:先|把|帮))";
+    THE_PROJECT = r"(?i)^(this (repo|project|codebase)|这个(项目|仓库))";
     COMPLAINT = r"(?i)^(wait,? )?why (did|do|are|would) you\b|^你?(为啥|为什么|怎么)又|^谁让你";
         NEGATION = r"(?i)\b(no|not|never|none|nothing|avoid|ignore|against|doubt|stop|forbidden|banned|dont)\b|n['’]t\b|[不别勿]|禁止|严禁|避免|反对";
-        CUT_SHORT = r"(?i)\b(with|without|to|use|run|the|an?|of|and|or|into|from|than|like|is|are|by|before|unless)$|[,，、]$";
+        CUT_SHORT = r"(?i)\b(with|without|to|use|run|the|an?|of|and|or|into|from|than|like|is|are|by|before|unless|(before|after|when|if|unless) (you|we|i))$|[,，、]$";
     APOSTROPHE = r"(\w)’(\w)";
     CONTEXT =  r"(?i)^(it|this|that|these|those|they|he|she|otherwise|only (if|when))\b|\b(do|did|use|like|touch|change|want|with|keep|put) (it|this|that|them|these|those)\W*($|again|instead|here|under|in )|\b(the (other|first|second|third|last|above) (one|option|approach|file)|option [a-d0-9]|this (function|method|line|variable)|this way|that way|like this|like that)\b|\b(in|run \w+ \w+|anything|files?|it) there\W*$|^(这个|那个|它)|这样|那样|上面|刚才|第[一二三]个";
 }
@@ -43,7 +47,15 @@ pub fn without_lead_in(sentence: &str) -> &str {
 pub fn without_task(sentence: &str) -> &str {
     const TASK_BELOW: f32 = 0.25;
     const RULE_FROM: f32 = 0.7;
+    let bare = without_lead_in(sentence);
+    if let Some(rule) =
+        TASK_BEFORE.captures(bare).or_else(|| TASK_AFTER.captures(bare)).and_then(|found| found.name("rule"))
+        && !leans_on_context(rule.as_str())
+    {
+        return rule.as_str();
+    }
     let quoted = quoted_spans(sentence);
+
     let joints = JOINT.regex();
     let mut splits =
         joints.find_iter(sentence).filter(|joint| !quoted.iter().any(|span| span.contains(&joint.start()))).take(6);
@@ -66,9 +78,18 @@ pub fn stand_alone(sentence: &str) -> Option<String> {
     let size: usize = words(&text).map(|word| if word.starts_with(is_han) { word.chars().count() } else { 2 }).sum();
     // `pnpm` and `src/lib.rs` are spelled as they are; only a plain English opening gets a capital.
     let first = text.split([' ', ',']).next().unwrap_or_default();
-    let is_plain = first.chars().all(|c| c.is_ascii_lowercase() || c == '\'') && !crate::judge::is_name(first);
+    let is_plain = first.chars().all(|c| c.is_ascii_lowercase() || c == '\'')
+        && !crate::judge::is_name(first)
+        && !text.contains(is_han);
     (size >= 4 && !crate::redact::was_redacted(&text) || size >= 12)
         .then(|| if is_plain { capitalised(&text) } else { text.clone() })
+}
+
+/// "…, so don't rely on colours" is the rule itself, and not its reason.
+pub fn is_consequence(reason: &str) -> bool {
+    reason.strip_prefix("so ").is_some_and(|rest| {
+        ["don't", "do not", "never", "always", "please", "use"].iter().any(|order| rest.starts_with(order))
+    })
 }
 
 /// What a sentence gives as the reason for the one before it.
@@ -80,5 +101,5 @@ pub fn as_reason(sentence: &str) -> Option<String> {
 
 /// Whether it points at something that only its conversation explains.
 pub fn leans_on_context(text: &str) -> bool {
-    CONTEXT.is_match(text)
+    CONTEXT.is_match(&THE_PROJECT.replace(text, ""))
 }
