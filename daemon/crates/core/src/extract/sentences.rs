@@ -124,14 +124,11 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
 
 /// Whether the mark between these two belongs to code or an abbreviation: `git add .`, `?.`, `./...`, `vec!`.
 fn is_inside(before: &str, mark: &str, after: &str) -> bool {
-    let is_weak =
-        mark.starts_with('!') || mark.starts_with("..") || [" a.m", " p.m"].iter().any(|time| before.ends_with(time));
+    let is_weak = mark.starts_with('!') || mark == "..." || [" a.m", " p.m"].iter().any(|time| before.ends_with(time));
+    let is_a_word = before.ends_with([' ', '/']) && (mark.ends_with(' ') || after.starts_with(' '));
     after.starts_with('/')
         || ABBREVIATION.is_match(before) && !(before.ends_with("etc") && after.starts_with(char::is_uppercase))
-        || before.ends_with([' ', '/'])
-            && mark.is_ascii()
-            && mark.trim() != "?"
-            && !after.trim().starts_with(char::is_uppercase)
+        || is_a_word && mark.is_ascii() && mark.trim() != "?" && !after.trim().starts_with(char::is_uppercase)
         || is_weak && GOES_ON.is_match(after.trim_start()) && !NAMES_THE_FUTURE.is_match(after.trim_start())
 }
 

@@ -225,3 +225,9 @@ fn a_rule_is_found_past_code_labels_and_tasks() {
     }
     assert_eq!(active("Implement the search endpoint. Results should be sorted by newest first."), [""; 0]);
 }
+
+#[test]
+fn dots_between_words_part_them() {
+    assert_eq!(sentences("one way..and another ..where is it"), ["one way..", "and another ..", "where is it"]);
+    assert_eq!(sentences("never cd .. in a script").len(), 1);
+}
