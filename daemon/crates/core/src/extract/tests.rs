@@ -159,6 +159,7 @@ fn a_rule_is_kept_with_its_exception_its_scope_and_its_code() {
         "Always run go test ./... before committing.",
         "Never run git add . without a look at the diff.",
         "Never deploy after 5 p.m. on Fridays.",
+        "Never run the seed script... on production.",
         "In test files:\nAlways use fixtures.",
     ] {
         assert_eq!(active(said), [said.replace('\n', " ")]);
