@@ -9,7 +9,7 @@ use memd_core::dream::contradict::{Case, Ruling};
 use memd_core::dream::nominate::statement;
 use memd_core::judge::{Verdict, judge};
 use memd_core::text::{has_han, query_terms};
-use memd_core::{Memory, MemoryId, Refusals, Status, fingerprint};
+use memd_core::{Catalog, Memory, MemoryId, Refusals, Status, fingerprint};
 use memd_search::{Document, KeywordIndex};
 use parking_lot::Mutex;
 
@@ -38,7 +38,10 @@ pub struct Snapshot {
 
 pub struct MemoryIndex {
     pub keywords: KeywordIndex,
-    snapshot: Mutex<Arc<Snapshot>>,
+    /// None until it is first built.
+    snapshot: Mutex<Option<Arc<Snapshot>>>,
+    rebuilding: Mutex<()>,
+
     is_stale: AtomicBool,
 }
 
@@ -48,9 +51,29 @@ impl Entry {
     }
 }
 
+impl Snapshot {
+    /// Without the memories that have been edited, retired, forgotten or purged since.
+    fn unchanged_in(&self, catalog: &Catalog) -> Self {
+        let mut entries = Vec::new();
+        let keep = |entry: &Entry| {
+            catalog.memories.get(&entry.memory.id).filter(|now| Arc::ptr_eq(now, &entry.memory))?;
+            entries.push(entry.clone());
+            Some(entries.len() - 1)
+        };
+        let places: Vec<_> = self.entries.iter().map(keep).collect();
+        let corrections = self.corrections.iter().filter_map(|(older, newer)| places[*older].zip(places[*newer]));
+        Self { corrections: corrections.collect(), entries }
+    }
+}
+
 impl MemoryIndex {
     pub fn new() -> Result<Self> {
-        Ok(Self { keywords: KeywordIndex::in_memory()?, snapshot: Mutex::default(), is_stale: AtomicBool::new(true) })
+        Ok(Self {
+            keywords: KeywordIndex::in_memory()?,
+            snapshot: Mutex::default(),
+            rebuilding: Mutex::default(),
+            is_stale: AtomicBool::new(true),
+        })
     }
 
     pub fn mark_stale(&self) {
@@ -59,11 +82,20 @@ impl MemoryIndex {
 
     /// The memories as they are now. A reader that comes right after a commit brings the index up itself.
     pub fn current(&self, app: &App) -> Result<Arc<Snapshot>> {
-        let mut snapshot = self.snapshot.lock();
+        let _only_builder = self.rebuilding.lock();
+        let mut snapshot = self.snapshot.lock().clone().unwrap_or_default();
         if self.is_stale.swap(false, Ordering::SeqCst) {
-            *snapshot = Arc::new(self.rebuild(app, &snapshot).inspect_err(|_| self.mark_stale())?);
+            snapshot = Arc::new(self.rebuild(app, &snapshot).inspect_err(|_| self.mark_stale())?);
+            *self.snapshot.lock() = Some(snapshot.clone());
         }
-        Ok(snapshot.clone())
+        Ok(snapshot)
+    }
+
+    /// The same, but in a backfill, which keeps the index busy, it leaves out what the index does not have yet.
+    pub fn at_once(&self, app: &App) -> Result<Arc<Snapshot>> {
+        let is_backfill = app.capture.is_backfilling();
+        let last = self.snapshot.lock().clone().filter(|_| is_backfill);
+        last.map_or_else(|| self.current(app), |last| Ok(Arc::new(last.unchanged_in(&app.store.catalog()))))
     }
 
     fn rebuild(&self, app: &App, earlier: &Snapshot) -> Result<Snapshot> {
@@ -148,5 +180,32 @@ impl MemoryIndex {
         let mut near: Vec<_> = peers.filter_map(|at| Some((*scores.get(&entries[*at].key)?, *at))).collect();
         near.sort_by(|a, b| b.0.total_cmp(&a.0));
         Ok(near.into_iter().take(NEIGHBOURS).map(|(_, at)| at).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use memd_core::{Origin, Record, Scope};
+
+    use super::*;
+
+    #[test]
+    fn an_old_snapshot_serves_nothing_that_has_changed() {
+        let mut catalog = Catalog::default();
+        for number in 0..3 {
+            let (id, text) = (MemoryId::from_bits(number), format!("rule {number}"));
+            catalog.apply(Record::Memory(Memory::new(id, text, Scope::Global, Origin::Request, Timestamp::UNIX_EPOCH)));
+        }
+        let entries: Vec<_> = catalog.memories.values().cloned().map(Entry::new).collect();
+        let forgotten = entries[0].memory.with_status(Status::Forgotten);
+        catalog.apply(Record::Memory(Memory { revision: forgotten.revision + 1, ..forgotten }));
+
+        let old = Snapshot { entries, corrections: [(0, 1), (1, 2)].into() };
+        let left = old.unchanged_in(&catalog);
+        assert_eq!(
+            left.entries.iter().map(|entry| entry.key).collect::<Vec<_>>(),
+            [1, 2].map(|at| old.entries[at].key)
+        );
+        assert_eq!(left.corrections, [(0, 1)].into());
     }
 }

@@ -65,6 +65,11 @@ pub struct Capture {
 }
 
 impl Capture {
+    /// Whether it is reading more than the latest turns of a session.
+    pub fn is_backfilling(&self) -> bool {
+        self.progress.lock().as_ref().is_some_and(|progress| progress.total > readers::BACKFILL_BYTES)
+    }
+
     pub fn new(sources: Vec<Source>) -> Self {
         Self {
             sources,

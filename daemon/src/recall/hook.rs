@@ -25,7 +25,7 @@ const SHORTLIST: usize = 12;
 
 pub fn recall(app: &App, request: &RecallRequest) -> Result<RecallReply> {
     let reach = Reach::Here(app.folders.find(&app.store, &request.folder));
-    let snapshot = app.indexes.memories.current(app)?;
+    let snapshot = app.indexes.memories.at_once(app)?;
     let notes = Notes::new(app, &snapshot, &reach);
     let limit = if request.max_bytes == 0 { usize::MAX } else { request.max_bytes as usize };
     let loaded = app.recall.loaded(app, request);

@@ -124,7 +124,8 @@ pub fn own_sentences(said: &str) -> Vec<Sentence> {
 
 /// Whether the mark between these two belongs to code or an abbreviation: `git add .`, `?.`, `./...`, `vec!`.
 fn is_inside(before: &str, mark: &str, after: &str) -> bool {
-    let is_weak = mark.starts_with('!') || mark.trim_end() == "..." || [" a.m", " p.m"].iter().any(|time| before.ends_with(time));
+    let is_weak =
+        mark.starts_with('!') || mark.trim_end() == "..." || [" a.m", " p.m"].iter().any(|time| before.ends_with(time));
     let is_a_word = before.ends_with([' ', '/']) && (mark.ends_with(' ') || after.starts_with(' '));
     after.starts_with('/')
         || ABBREVIATION.is_match(before) && !(before.ends_with("etc") && after.starts_with(char::is_uppercase))
