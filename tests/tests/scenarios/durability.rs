@@ -193,16 +193,19 @@ fn a_restore_keeps_out_what_was_paused_or_purged_even_without_a_backup() {
 }
 
 #[test]
-fn a_write_to_a_store_that_was_deleted_is_not_acknowledged() {
+fn a_store_that_is_deleted_while_open_swallows_no_write() {
     for deleted in ["memd/store", "memd/store/sled"] {
         let home = Home::running("");
         home.add("Backed up", &[]);
         home.text(&["backup"]);
+        home.signal(libc::SIGSTOP);
         std::fs::remove_dir_all(home.path(deleted)).unwrap();
-        assert!(home.error(&["add", "Lost"]).contains("its files were deleted"), "{deleted}");
+        home.signal(libc::SIGCONT);
+        // It is acknowledged only if memd has noticed by itself, and is already restored.
+        let is_acknowledged = home.run(&["add", "Later"], "").status.success();
         wait_until("it is restored", || {
             String::from_utf8_lossy(&home.run(&["status"], "").stdout).contains("restored")
         });
-        assert_eq!(home.active(), ["Backed up"]);
+        assert_eq!(home.active(), ["Later", "Backed up"][usize::from(!is_acknowledged)..], "{deleted}");
     }
 }
