@@ -42,7 +42,7 @@ impl Purge {
         shared.show(&reply, |reply| {
             print::line(match self.dry_run {
                 true => format!("It is in {}.", holders(reply)),
-                                false if reply.memories + reply.turns + reply.file_versions == 0 => {
+                false if reply.memories + reply.turns + reply.file_versions == 0 => {
                     "No memory, turn or note holds it, so check the spelling. memd will not store it from now on.".into()
                 }
                 false => format!(

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use memd_core::Record;
 
+use crate::folder::Held;
 use crate::{StoreError, fault};
 
 /// sled puts large pages in `blobs/`, which it never syncs. Values of this size keep it empty.
@@ -32,7 +33,7 @@ impl Encoded {
 
 pub struct Disk {
     db: sled::Db,
-    log: File,
+    log: Held,
 }
 
 /// sled panics on some kinds of damage.
@@ -62,7 +63,7 @@ impl Disk {
         for made in [folder.join("conf").as_path(), folder, folder.parent().unwrap_or(folder)] {
             File::open(made)?.sync_all()?;
         }
-        Ok(Self { db, log: File::open(folder.join("db"))? })
+        Ok(Self { db, log: Held::new(File::open(folder.join("db"))?)? })
     }
 
     /// The number of the last commit that it holds.
@@ -93,8 +94,8 @@ impl Disk {
             self.db.flush()?;
             // On Linux sled's flush stops short of the disk.
             fault::step("commit-sync");
-            self.log.sync_data()?;
-            crate::folder::check_linked(&self.log)
+            self.log.file.sync_data()?;
+            self.log.check()
         })
     }
 

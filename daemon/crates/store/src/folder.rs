@@ -52,7 +52,7 @@ pub struct Folder {
     path: PathBuf,
     /// sled takes damage for a torn write and silently drops what follows. This count, kept outside it, shows that.
     tally: File,
-    lock: File,
+    lock: Held,
 }
 
 /// Writes a file so that it is either whole or as it was.
@@ -64,9 +64,22 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     File::open(path.with_file_name("."))?.sync_all()
 }
 
-/// A write to a file that was deleted succeeds, and is lost.
-pub fn check_linked(file: &File) -> Result<(), StoreError> {
-    if file.metadata()?.nlink() == 0 { Err(StoreError::Damaged("its files were deleted".into())) } else { Ok(()) }
+/// An open file that can tell when it was deleted. A write to it would still succeed, and be lost.
+pub struct Held {
+    pub file: File,
+    /// Some file systems give no count of links.
+    had_links: bool,
+}
+
+impl Held {
+    pub fn new(file: File) -> io::Result<Self> {
+        Ok(Self { had_links: file.metadata()?.nlink() > 0, file })
+    }
+
+    pub fn check(&self) -> Result<(), StoreError> {
+        let is_deleted = self.had_links && self.file.metadata()?.nlink() == 0;
+        if is_deleted { Err(StoreError::Damaged("its files were deleted".into())) } else { Ok(()) }
+    }
 }
 
 /// The label lies outside sled, so that a newer store is refused before anything touches it.
@@ -100,12 +113,12 @@ impl Folder {
         let _ = lock.write_all_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0);
         File::open(data)?.sync_all()?;
         let (label, tally) = (read_label(&path)?, open("commits")?);
-        Ok((Self { data: data.to_owned(), path, tally, lock }, label))
+        Ok((Self { data: data.to_owned(), path, tally, lock: Held::new(lock)? }, label))
     }
 
     /// Fails if the folder was deleted. What is at its path now may be another daemon's.
     pub fn check_held(&self) -> Result<(), StoreError> {
-        check_linked(&self.lock)
+        self.lock.check()
     }
 
     pub fn database(&self, generation: u64) -> PathBuf {
