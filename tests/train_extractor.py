@@ -4,6 +4,7 @@
     target/release/eval said-features tests/data/said-training.tsv | python tests/train_extractor.py said
 
 It prints cross-validated rates, from which the thresholds are chosen. Never give it a held-out file.
+With `said-features --vectors` it writes nothing, and compares words with embeddings.
 """
 
 import json
@@ -11,6 +12,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_matrix, hstack
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -19,19 +21,35 @@ WEIGHTS = Path(__file__).parent.parent / "daemon/crates/core/src/extract/weights
 LEAST_WEIGHT = 0.2
 
 
+def fresh_model() -> LogisticRegression:
+    return LogisticRegression(C=30, fit_intercept=False, max_iter=1000)
+
+
+def cross_validated(inputs: csr_matrix, labels: np.ndarray) -> np.ndarray:
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    return cross_val_predict(fresh_model(), inputs, labels, cv=folds, method="predict_proba")[:, 1]
+
+
+def compare(words: csr_matrix, vectors: csr_matrix, labels: np.ndarray) -> None:
+    for name, inputs in (("words", words), ("embeddings", vectors), ("both", hstack([words, vectors]).tocsr())):
+        odds = cross_validated(inputs, labels)
+        found = (odds[labels] > np.quantile(odds[~labels], 0.98)).mean()
+        print(f"{name}: lasting {found:.1%} where 2% of passing get through")
+
+
 def main() -> None:
     rows = [json.loads(line) for line in sys.stdin]
     labels = np.array([row["lasting"] for row in rows])
     vectorizer = CountVectorizer(analyzer=lambda row: row["features"], min_df=2)
     scales = np.array([[len(row["features"]) ** -0.5] for row in rows])
     inputs = vectorizer.fit_transform(rows).multiply(scales).tocsr()
-    model = LogisticRegression(C=30, fit_intercept=False, max_iter=1000)
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    odds = cross_val_predict(model, inputs, labels, cv=folds, method="predict_proba")[:, 1]
+    if rows[0]["vector"]:
+        return compare(inputs, csr_matrix([row["vector"] for row in rows]), labels)
+    odds = cross_validated(inputs, labels)
     for threshold in (0.3, 0.4, 0.5, 0.7, 0.8, 0.85, 0.9):
         kept = odds >= threshold
         print(f"{threshold}: lasting {kept[labels].mean():.1%}, passing {kept[~labels].mean():.1%}")
-    weights = zip(vectorizer.get_feature_names_out(), model.fit(inputs, labels).coef_[0])
+    weights = zip(vectorizer.get_feature_names_out(), fresh_model().fit(inputs, labels).coef_[0])
     lines = [f"{name}\t{weight:.1f}\n" for name, weight in weights if abs(weight) >= LEAST_WEIGHT]
     (WEIGHTS / f"{sys.argv[1]}.tsv").write_text("".join(lines))
 

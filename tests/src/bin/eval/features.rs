@@ -10,7 +10,7 @@ use memd_core::text::has_han;
 use memd_models::{Embedder, Entailment, Location, Model, WordVectors, cosine, infer_both_ways};
 use serde_json::json;
 
-fn load<M: Model>(name: &str) -> Result<M> {
+pub fn load<M: Model>(name: &str) -> Result<M> {
     Ok(M::load(&Location::parse(name).fetch(Arc::new(|_, _| {}))?)?)
 }
 

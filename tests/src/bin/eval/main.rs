@@ -55,7 +55,12 @@ enum Evaluation {
     /// What a "yes" records: JSON Lines of assistant, human and key, which is null where nothing should be
     Agreed { file: PathBuf },
     /// The extractor's features for each message, as JSON Lines. For `tests/train_extractor.py`
-    SaidFeatures { file: PathBuf },
+    SaidFeatures {
+        file: PathBuf,
+        /// Add each message's embedding, to see what it would gain
+        #[arg(long)]
+        vectors: bool,
+    },
     /// Each memory folder under this one through lint, a dream that writes, and undo. --misses prints the reports
     Folders { folder: PathBuf },
     /// Relative dates: a folder of specs, and a folder of notes in which nothing may change
@@ -76,7 +81,7 @@ async fn main() -> Result<()> {
         Evaluation::Features { cache, files } => features::run(&files, &cache),
         Evaluation::Said { files } => files.iter().try_for_each(|file| said::run(file, misses)),
         Evaluation::Agreed { file } => said::agreed(&file, misses),
-        Evaluation::SaidFeatures { file } => said::features(&file),
+        Evaluation::SaidFeatures { file, vectors } => said::features(&file, vectors),
         Evaluation::Folders { folder } => folders::run(&folder, models, misses),
         Evaluation::Dates { specs, notes } => dates::run(&specs, &notes, misses),
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use memd_core::extract;
+use memd_models::Embedder;
 use serde_json::json;
 
 use crate::{Share, read};
@@ -30,9 +31,11 @@ pub fn run(file: &Path, misses: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn features(file: &Path) -> Result<()> {
+pub fn features(file: &Path, vectors: bool) -> Result<()> {
+    let embedder = vectors.then(|| crate::features::load::<Embedder>(memd_models::MULTILINGUAL)).transpose()?;
     for (is_lasting, message) in messages(file)? {
-        println!("{}", json!({"lasting": is_lasting, "features": extract::features(&message)}));
+        let vector = embedder.as_ref().map(|embedder| embedder.embed(&[&message])).transpose()?.map(|all| all.concat());
+        println!("{}", json!({"lasting": is_lasting, "features": extract::features(&message), "vector": vector}));
     }
     Ok(())
 }
