@@ -1,4 +1,4 @@
-"""Trains one of the extractor's classifiers, said or proposed, and writes its weights into the core.
+"""Trains one of the extractor's classifiers, said, proposed or assents, and writes its weights into the core.
 
     pip install scikit-learn
     target/release/eval said-features tests/data/said-training.tsv | python tests/train_extractor.py said

@@ -11,8 +11,8 @@ use regex::{Captures, Match, Regex, Replacer};
 /// Declares patterns that compile on first use.
 #[macro_export]
 macro_rules! patterns {
-    ($($(#[$doc:meta])* $name:ident = $source:expr;)+) => {
-        $($(#[$doc])* static $name: $crate::pattern::Pattern = $crate::pattern::Pattern::new(|| $source.into());)+
+    ($($(#[$doc:meta])* $visibility:vis $name:ident = $source:expr;)+) => {
+        $($(#[$doc])* $visibility static $name: $crate::pattern::Pattern = $crate::pattern::Pattern::new(|| $source.into());)+
     };
 }
 

@@ -41,20 +41,23 @@ pub fn features(file: &Path, vectors: bool) -> Result<()> {
 }
 
 pub fn agreed(file: &Path, misses: bool) -> Result<()> {
-    let [mut kept, mut active, mut passing_kept, mut passing_active] = [Share::default(); 4];
+    let [mut kept, mut active, mut passing_kept, mut passing_active, mut astray] = [Share::default(); 5];
     for line in read(file)?.lines() {
         let case: serde_json::Value = serde_json::from_str(line)?;
         let [assistant, human, key] =
             ["assistant", "human", "key"].map(|field| case[field].as_str().unwrap_or_default());
-        let found =
-            extract::agreed(assistant, human).filter(|found| found.text.to_lowercase().contains(&key.to_lowercase()));
+        let recorded = extract::agreed(assistant, human);
+        let found = recorded.as_ref().filter(|found| found.text.to_lowercase().contains(&key.to_lowercase()));
+        // What lacks the key may be the wrong sentence.
+        astray.count(!key.is_empty() && found.is_none() && recorded.as_ref().is_some_and(|found| found.is_confident));
         let shares = if key.is_empty() { (&mut passing_kept, &mut passing_active) } else { (&mut kept, &mut active) };
         shares.0.count(found.is_some());
-        shares.1.count(found.as_ref().is_some_and(|found| found.is_confident));
+        shares.1.count(found.is_some_and(|found| found.is_confident));
         if misses && found.is_some() == key.is_empty() {
-            println!("{line}");
+            println!("{line}\t{:?}", recorded.map(|found| (found.is_confident, found.text)));
         }
     }
+    println!("active without the key: {astray}");
     println!("lasting: kept {kept}, active {active}\npassing: kept {passing_kept}, active {passing_active}");
     Ok(())
 }

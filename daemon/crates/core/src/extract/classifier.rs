@@ -13,6 +13,8 @@ use crate::text::{is_han, is_stopword, words};
 static SAID: LazyLock<Classifier> = LazyLock::new(|| Classifier::new(include_str!("weights/said.tsv")));
 /// Does this sentence of the agent's propose something lasting?
 pub static PROPOSED: LazyLock<Classifier> = LazyLock::new(|| Classifier::new(include_str!("weights/proposed.tsv")));
+/// Does this reply of the human's agree?
+pub static ASSENTS: LazyLock<Classifier> = LazyLock::new(|| Classifier::new(include_str!("weights/assents.tsv")));
 
 pub struct Classifier(HashMap<&'static str, f32>);
 

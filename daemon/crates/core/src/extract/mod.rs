@@ -1,9 +1,11 @@
 //! Finds what is worth remembering in the human's words.
 
 mod again;
+mod assent;
 mod classifier;
 mod cues;
 mod headings;
+mod options;
 mod proposal;
 mod reading;
 mod sentences;
@@ -13,6 +15,7 @@ mod tests;
 mod topics;
 mod wording;
 
+use self::assent::Assent;
 use self::headings::Under;
 use self::sentences::Sentence;
 use self::surroundings::Setting;
@@ -52,8 +55,10 @@ pub fn findings(said: &str) -> Vec<Finding> {
 /// The proposal that the human agreed to, if they did and it lasts.
 pub fn agreed(reply: &str, said: &str) -> Option<Finding> {
     let said = &wording::straightened(said);
-    let finding =
-        proposal::chosen(reply, said).or_else(|| proposal::is_assent(said).then(|| proposal::proposed(reply))?);
+    let finding = options::chosen(reply, said).or_else(|| {
+        let (assent, found) = (assent::of(said)?, proposal::proposed(reply, said)?);
+        Some(Finding { is_confident: found.is_confident && assent == Assent::Plain, ..found })
+    });
     finding.filter(|finding| !proposal::names_another_tool(said, &finding.text))
 }
 

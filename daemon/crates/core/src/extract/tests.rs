@@ -55,6 +55,75 @@ fn yes_records_a_choice_and_not_a_chore() {
 }
 
 #[test]
+fn words_of_agreement_inside_another_reply_make_no_active_memory() {
+    let choice = "I suggest we always use Redis for sessions instead of cookies. Shall I?";
+    let is_active = |said| agreed(choice, said).is_some_and(|finding| finding.is_confident);
+    for said in [
+        "do it the old way",
+        "I'll do it myself",
+        "works locally, fails in Docker",
+        "perfect way to lose data",
+        "do it and you'll break the app",
+        "ok different topic, the logo needs replacing",
+        "add an agree checkbox to the terms page",
+        "现在这样挺好的",
+        "老王同意的话再做",
+    ] {
+        assert!(!is_active(said), "{said}");
+    }
+    for said in ["Yes please", "oh nice, go for it!", "sure, why not", "yes, and then run the tests", "好的，就这么办"]
+    {
+        assert!(is_active(said), "{said}");
+    }
+}
+
+#[test]
+fn a_proposal_keeps_the_words_that_it_depends_on() {
+    let found = |reply| agreed(reply, "yes").map(|finding| (finding.text, finding.is_confident));
+    for whole in [
+        "Parquet keeps types. I'd use it across all pipeline stages.",
+        "If traffic ever doubles, I'd use Redis for sessions instead of cookies.",
+    ] {
+        assert_eq!(found(whole), Some((whole.into(), false)));
+    }
+    assert_eq!(
+        found("For the mobile app I'd always use SQLite."),
+        Some(("For the mobile app, always use SQLite.".into(), true))
+    );
+    assert_eq!(found("To rule out the cache, let's use SQLite instead of Redis."), None);
+    let objections = "I suggest we use Redis for sessions instead of cookies. Any objections?";
+    assert!(found(objections).is_none() && agreed(objections, "no objections").is_some());
+}
+
+#[test]
+fn yes_to_a_report_or_to_an_offer_of_help_records_nothing() {
+    for reply in [
+        "Done.\n\n- Replaced all references across the docs\n- All imports use the new module path",
+        "The timeline should now always collapse empty groups.",
+        "That covers it. If you want, I can sketch what a Redis adapter would look like.",
+        "For screenshots I'd use:\n\n- the plan\n- the result",
+    ] {
+        assert_eq!(agreed(reply, "ok"), None, "{reply}");
+    }
+}
+
+#[test]
+fn an_option_is_picked_by_number_letter_or_place() {
+    let text = |reply, said| agreed(reply, said).map(|finding| finding.text);
+    let lists = ["1. Postgres\n2. RabbitMQ", "A) Postgres\nB) RabbitMQ", "- Postgres\n- RabbitMQ"];
+    let replies =
+        lists.map(|list| format!("For the job queue there are two options:\n\n{list}\n\nWhich do you prefer?"));
+    for reply in &replies {
+        for said in ["2", "b", "the second one", "the latter", "go with option 2, then add tests", "第二种吧"] {
+            assert_eq!(text(reply, said).as_deref(), Some("For the job queue: RabbitMQ"), "{said} to {reply}");
+        }
+        for said in ["yes", "3", "2 tests fail", "a test fails", "1, 2", "2, but not yet", "first, run the tests"] {
+            assert_eq!(text(reply, said), None, "{said} to {reply}");
+        }
+    }
+}
+
+#[test]
 fn yes_to_an_edit_that_is_shown_as_code_is_no_active_memory() {
     let proposal = "I suggest we use Redis for sessions instead of cookies";
     let is_active = |reply: String| agreed(&reply, "yes").is_some_and(|finding| finding.is_confident);
