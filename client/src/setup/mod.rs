@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use memd_core::checksum;
-use memd_notes::write::Edit;
+use memd_notes::write::{Edit, is_read_only};
 use serde::Serialize;
 
 /// A file as it is and as it shall be. None is no file.
@@ -56,6 +56,11 @@ impl Change {
         ensure!(
             self.file.exists() || !self.file.is_symlink(),
             "{} is a link that leads nowhere; mend or remove it, and run this again",
+            self.file.display()
+        );
+        ensure!(
+            !is_read_only(&self.file),
+            "{} is read-only; make it writable, and run this again",
             self.file.display()
         );
         if let (true, Some(text)) = (self.needs_backup, &self.before) {

@@ -10,7 +10,7 @@ use memd_core::{Catalog, Memory, MemoryId, OpId, Operation, Plan, Reason, Record
 use memd_notes::folder::{self, INDEX};
 use memd_notes::markdown::Note;
 use memd_notes::tidy::{self, Fate, Files, RETIRED};
-use memd_notes::write::is_plain;
+use memd_notes::write::{is_plain, is_read_only};
 
 use crate::app::App;
 use crate::error::Result;
@@ -39,6 +39,7 @@ pub fn plan(app: &App, catalog: &Catalog, top: &Path, dream: &OpId) -> Option<Pl
     let is_editable = |name: &str| {
         let path = top.join(name);
         is_plain(top, &path)
+            && !is_read_only(&path)
             && !app.config.capture.exclude.covers(&path)
             && (before.contains_key(name) || !path.exists())
     };

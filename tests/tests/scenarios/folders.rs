@@ -179,6 +179,18 @@ fn a_link_out_of_the_folder_is_not_written_through() {
 }
 
 #[test]
+fn a_read_only_note_is_left_alone() {
+    let home = Home::running(WRITE);
+    let notes = NoteFolder::of(&home);
+    let locked = stamped("We moved to Fly yesterday.", "2026-03-25T12:00:00Z");
+    notes.write("locked.md", &locked).write("open.md", stamped("Ana joined yesterday.", "2026-03-25T12:00:00Z"));
+    std::fs::set_permissions(notes.0.join("locked.md"), std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    home.text(&["dream", "--force"]);
+    assert_eq!(notes.files()["locked.md"], locked);
+    assert!(notes.files()["open.md"].contains("2026-03-24"));
+}
+
+#[test]
 fn the_hook_gives_claude_code_only_what_it_has_not_loaded() {
     let home = Home::running("");
     let filler: String = (0..199).map(|n| format!("- filler{n}\n")).collect();

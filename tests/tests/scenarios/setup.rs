@@ -167,6 +167,17 @@ fn another_server_of_that_name_and_a_broken_link_are_named_and_left() {
 }
 
 #[test]
+fn read_only_settings_are_named_and_left_while_the_rest_are_set_up() {
+    let (home, top) = with_agents();
+    top.write(".claude/settings.json", "{}");
+    let locked = home.path(".claude/settings.json");
+    std::fs::set_permissions(&locked, std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    assert!(json(&home, &SET_UP)["errors"].to_string().contains("settings.json is read-only"));
+    assert_eq!(std::fs::read_to_string(locked).unwrap(), "{}");
+    assert!(top.files()[".gemini/settings.json"].contains("memctl"));
+}
+
+#[test]
 fn a_second_setup_keeps_added_flags_and_drops_a_variable_that_is_unset() {
     let (home, top) = with_agents();
     top.write(".config/opencode/opencode.json", "{}");

@@ -41,6 +41,11 @@ pub fn is_plain(folder: &Path, path: &Path) -> bool {
     is_inside && path.ancestors().take_while(|above| *above != folder).all(|above| !above.is_symlink())
 }
 
+/// A swap needs no right to the file itself, so it would pass over its owner's wish.
+pub fn is_read_only(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.permissions().readonly())
+}
+
 /// Says whether the file system can do it.
 fn exchange(a: &Path, b: &Path) -> io::Result<bool> {
     match renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {
