@@ -79,9 +79,8 @@ fn attempt(app: &App, scopes: &[Scope], mode: Mode) -> Result<Option<Dreamed>> {
     plan.records.iter().for_each(|record| catalog.apply(record.clone()));
     if mode == Mode::Commit {
         fault::step("dream-commit");
-        app.commit(&mut app.store.writer()?, plan)?;
-        fault::step("dream-files");
-        warnings.extend(notes::write_and_scan(app)?);
+        let commit = || app.commit(&mut app.store.writer()?, plan).inspect(|()| fault::step("dream-files"));
+        warnings.extend(notes::commit_and_write(app, commit)?.1);
         catalog.rewrites.clone_from(&app.store.catalog().rewrites);
     }
     let (report, files) =

@@ -79,13 +79,19 @@ impl Notes {
 
 /// Finishes any write that a crash cut off, and stores what has changed in every folder.
 pub fn scan(app: &App) -> Result<()> {
-    write_and_scan(app).map(drop)
+    write_and_scan(app, &mut app.notes.reading.lock()).map(drop)
 }
 
-/// The same. It gives what the writes had to leave undone.
-pub fn write_and_scan(app: &App) -> Result<Vec<String>> {
-    let Some(client) = &app.notes.client else { return Ok(Vec::new()) };
+/// Commits edits to files and writes them. It also gives what the writes had to leave undone.
+///
+/// No other scan may come between the two: it would make the writes, and nobody would be told how they went.
+pub fn commit_and_write<T>(app: &App, commit: impl FnOnce() -> Result<T>) -> Result<(T, Vec<String>)> {
     let mut reading = app.notes.reading.lock();
+    Ok((commit()?, write_and_scan(app, &mut reading)?))
+}
+
+fn write_and_scan(app: &App, reading: &mut Reading) -> Result<Vec<String>> {
+    let Some(client) = &app.notes.client else { return Ok(Vec::new()) };
     let due = write::due(app);
     let edits = due.iter().flat_map(|rewrite| &rewrite.edits);
     let written: HashSet<u64> = edits.flat_map(|edit| [edit.before, edit.after]).flatten().collect();
@@ -93,7 +99,7 @@ pub fn write_and_scan(app: &App) -> Result<Vec<String>> {
     let mut problems = left.clone();
     let folders = discover::folders(app, client, &mut reading.decoded)?;
     for (folder, scope) in &folders {
-        let (mut changed, stamps) = match changes(app, folder, &reading, &mut problems) {
+        let (mut changed, stamps) = match changes(app, folder, reading, &mut problems) {
             Ok(found) => found,
             Err(error) => {
                 problems.push(format!("{} was not read: {error}", folder.display()));

@@ -208,14 +208,14 @@ pub fn undoing(catalog: &Catalog, dream: &Operation, only: Option<usize>) -> Vec
     records
 }
 
-/// After one change was undone, writes the rest of its dream again.
-pub fn redo_the_rest(app: &App, dream: &OpId, folders: &[String]) -> Result<()> {
-    app.write(|catalog, _| {
+/// After one change was undone, writes the rest of its dream again. Gives what it had to leave.
+pub fn redo_the_rest(app: &App, dream: &OpId, folders: &[String]) -> Result<Vec<String>> {
+    let rest = |catalog: &Catalog, _| {
         let planned = folders
             .iter()
             .filter(|_| app.config.files.write)
             .filter_map(|folder| plan(app, catalog, Path::new(folder), dream));
         Ok((Plan { records: planned.flat_map(Planned::records).collect() }, ()))
-    })?;
-    super::scan(app)
+    };
+    Ok(super::commit_and_write(app, || app.write(rest))?.1)
 }

@@ -1,6 +1,6 @@
 //! Calls that dream, undo, report and review.
 
-use memd_core::{Actor, LookupError, Record, review, undo as reverse};
+use memd_core::{Actor, Catalog, Draft, LookupError, Record, review, undo as reverse};
 use memd_proto::v1;
 
 use super::input::{self, given};
@@ -49,7 +49,7 @@ pub fn undo(app: &App, request: v1::IdRequest) -> Result<v1::UndoReply> {
     let _no_dream = app.dreaming.lock();
     notes::scan(app)?;
     let (operation, mut folders) = (app.store.catalog().find_operation(id)?.clone(), Vec::new());
-    let mut reply = app.operate(Actor::User, |draft, catalog| {
+    let plan = |draft: &mut Draft, catalog: &Catalog| {
         let outcome = reverse::undo(draft, catalog, &app.store, &operation, only)?;
         for record in notes::tend::undoing(catalog, &operation, only) {
             if let Record::Rewrite(rewrite) = &record {
@@ -66,12 +66,12 @@ pub fn undo(app: &App, request: v1::IdRequest) -> Result<v1::UndoReply> {
             vetoed: outcome.has_vetoed,
             warnings: Vec::new(),
         })
-    })?;
-    reply.warnings = notes::write_and_scan(app)?;
-    if only.is_some() && reply.warnings.is_empty() {
-        notes::tend::redo_the_rest(app, &operation.id, &folders)?;
+    };
+    let (reply, mut warnings) = notes::commit_and_write(app, || app.operate(Actor::User, plan))?;
+    if only.is_some() && warnings.is_empty() {
+        warnings = notes::tend::redo_the_rest(app, &operation.id, &folders)?;
     }
-    Ok(reply)
+    Ok(v1::UndoReply { warnings, ..reply })
 }
 
 pub fn list(app: &App, _: v1::DreamsRequest) -> Result<Vec<v1::PastDream>> {
