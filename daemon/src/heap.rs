@@ -21,8 +21,9 @@ pub fn trim() {
     }
 }
 
-/// The same after heavy work, with the caches that it filled. The next hook is a little slower for it.
+/// The same after heavy work or a long quiet, with the patterns that the hook does not need.
 pub fn rest() {
-    memd_core::pattern::shed_caches();
+    memd_core::pattern::unload();
+    crate::recall::warm_up();
     trim();
 }

@@ -19,6 +19,7 @@ use crate::heap;
 use crate::worker::Bell;
 
 const QUIET: Duration = Duration::from_secs(2);
+const LONG_QUIET: Duration = Duration::from_secs(600);
 /// How long turns may stay unsearchable in a backfill, and how long its next commit is waited for.
 const LONGEST_BATCH: Duration = Duration::from_millis(1500);
 const NEXT_COMMIT: Duration = Duration::from_millis(200);
@@ -95,7 +96,9 @@ pub fn keep_up(app: &Arc<App>) {
         is_behind = outcome.is_err();
         if !app.indexes.wake.wait(QUIET) && !is_behind {
             heap::trim();
-            app.indexes.wake.wait(Duration::from_secs(600));
+            if !app.indexes.wake.wait(LONG_QUIET) {
+                heap::rest();
+            }
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Regular expressions that are written in the source.
 //!
 //! Each keeps what it learns from the texts that it has met, once for every thread. After a backfill
-//! that is some 15 MB, so it can be shed.
+//! that is some 15 MB, and the compiled patterns are as much again, so both can be shed.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, Once, PoisonError, RwLock};
 
 use regex::{Captures, Match, Regex, Replacer};
 
@@ -16,11 +16,12 @@ macro_rules! patterns {
     };
 }
 
-static COMPILED: Mutex<Vec<&'static Pattern>> = Mutex::new(Vec::new());
+static USED: Mutex<Vec<&'static Pattern>> = Mutex::new(Vec::new());
 
 pub struct Pattern {
     source: fn() -> String,
-    regex: OnceLock<RwLock<Arc<Regex>>>,
+    regex: RwLock<Option<Arc<Regex>>>,
+    is_listed: Once,
 }
 
 /// `\b` becomes the ASCII boundary: it is many times faster, and it also falls between an English
@@ -31,25 +32,34 @@ pub(crate) fn compile(source: &str) -> Regex {
 
 /// Frees what the patterns have learned. They stay compiled.
 pub fn shed_caches() {
-    for regex in
-        COMPILED.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(|pattern| pattern.regex.get())
-    {
-        let mut regex = regex.write().unwrap_or_else(PoisonError::into_inner);
-        *regex = Arc::new(Regex::clone(&regex));
+    replace_each(|regex| Some(Arc::new(regex.clone())));
+}
+
+/// Frees the patterns too. Each is compiled again on its next use, in about a millisecond.
+pub fn unload() {
+    replace_each(|_| None);
+}
+
+fn replace_each(with: fn(&Regex) -> Option<Arc<Regex>>) {
+    let used = USED.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    for pattern in used {
+        let mut regex = pattern.regex.write().unwrap_or_else(PoisonError::into_inner);
+        *regex = regex.as_deref().and_then(with);
     }
 }
 
 impl Pattern {
     pub const fn new(source: fn() -> String) -> Self {
-        Self { source, regex: OnceLock::new() }
+        Self { source, regex: RwLock::new(None), is_listed: Once::new() }
     }
 
     pub fn regex(&'static self) -> Arc<Regex> {
-        let regex = self.regex.get_or_init(|| {
-            COMPILED.lock().unwrap_or_else(PoisonError::into_inner).push(self);
-            RwLock::new(Arc::new(compile(&(self.source)())))
-        });
-        regex.read().unwrap_or_else(PoisonError::into_inner).clone()
+        let compiled = self.regex.read().unwrap_or_else(PoisonError::into_inner).clone();
+        compiled.unwrap_or_else(|| {
+            self.is_listed.call_once(|| USED.lock().unwrap_or_else(PoisonError::into_inner).push(self));
+            let mut regex = self.regex.write().unwrap_or_else(PoisonError::into_inner);
+            regex.get_or_insert_with(|| Arc::new(compile(&(self.source)()))).clone()
+        })
     }
 
     pub fn is_match(&'static self, text: &str) -> bool {
@@ -70,5 +80,24 @@ impl Pattern {
 
     pub fn replace_all<'t>(&'static self, text: &'t str, with: impl Replacer) -> Cow<'t, str> {
         self.regex().replace_all(text, with)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    crate::patterns! {
+        DIGITS = "[0-9]+";
+    }
+
+    #[test]
+    fn an_unloaded_pattern_is_freed_and_works_again() {
+        for _ in 0..2 {
+            assert!(DIGITS.is_match("a1") && !DIGITS.is_match("a"));
+            let compiled = Arc::downgrade(&DIGITS.regex());
+            unload();
+            assert!(compiled.upgrade().is_none());
+        }
     }
 }
