@@ -69,7 +69,5 @@ fn dream_where_open(app: &App) -> crate::error::Result<()> {
 }
 
 pub fn gates(app: &App, scopes: Vec<Scope>) -> BTreeMap<Scope, Gate> {
-    let (catalog, now) = (app.store.catalog(), Timestamp::now());
-    let gate = |scope: &Scope| Gate::of(&catalog, scope, app.config.dream.thresholds(), now);
-    scopes.into_iter().map(|scope| (scope.clone(), gate(&scope))).collect()
+    Gate::of_each(&app.store.catalog(), scopes, app.config.dream.thresholds(), Timestamp::now())
 }

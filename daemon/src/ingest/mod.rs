@@ -3,6 +3,7 @@
 //! File events are hints and scans are the truth. Reading a file twice stores nothing twice.
 
 mod batch;
+mod census;
 mod database;
 mod file;
 mod listen;
@@ -15,12 +16,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use memd_agents::{AGENTS, Agent};
-use memd_core::{Catalog, Cursor, Plan, Record};
+use memd_core::{Cursor, Plan, Record};
 use memd_proto::v1::Progress;
+use memd_store::Store;
 use parking_lot::Mutex;
 use walkdir::WalkDir;
 
 use self::batch::Batch;
+use self::census::Census;
 pub use self::database::open as open_database;
 use self::file::Transcript;
 pub use self::listen::Listener;
@@ -61,6 +64,7 @@ pub struct Capture {
     problems: Mutex<BTreeMap<PathBuf, String>>,
     /// When the files that changed lately did so. They are polled, since an append may raise no event.
     active: Mutex<BTreeMap<PathBuf, SystemTime>>,
+    census: Census,
     scanning: Mutex<()>,
 }
 
@@ -77,17 +81,23 @@ impl Capture {
             progress: Mutex::default(),
             problems: Mutex::default(),
             active: Mutex::default(),
+            census: Census::default(),
             scanning: Mutex::default(),
         }
     }
 
-    pub fn warnings(&self, catalog: &Catalog) -> Vec<String> {
-        let silent = catalog
-            .cursors
-            .values()
-            .filter(|cursor| cursor.skipped_in_silence >= UNKNOWN_FORMAT && Path::new(&cursor.path).exists());
+    /// How many files of each source have been read and are still there.
+    pub fn files(&self, store: &Store) -> Vec<u64> {
+        self.census.files(store, &self.sources)
+    }
+
+    pub fn warnings(&self, store: &Store) -> Vec<String> {
+        let silent = |cursor: &Cursor| (cursor.skipped_in_silence >= UNKNOWN_FORMAT).then(|| cursor.path.clone());
+        let silent: Vec<_> = store.catalog().cursors.values().filter_map(silent).collect();
         let unknown = silent
-            .map(|cursor| format!("{} yields no turns: its format is unknown, and may need a newer memd", cursor.path));
+            .into_iter()
+            .filter(|path| Path::new(path).exists())
+            .map(|path| format!("{path} yields no turns: its format is unknown, and may need a newer memd"));
         let problems = self.problems.lock();
         problems
             .iter()
@@ -132,6 +142,7 @@ pub fn reread_all(app: &App) -> Result<()> {
 fn scan(app: &App, places: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     let capture = &app.capture;
     let _only_scan = capture.scanning.lock();
+    capture.census.expire();
     if app.store.catalog().pause_at(jiff::Timestamp::now()).is_some() {
         return Ok(());
     }

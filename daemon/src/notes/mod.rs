@@ -117,20 +117,14 @@ fn write_and_scan(app: &App, reading: &mut Reading) -> Result<Vec<String>> {
         }
         reading.stamps.extend(stamps);
     }
-    let vanished: BTreeSet<String> = {
+    let recent: BTreeSet<String> = {
         let catalog = app.store.catalog();
         let is_recent = |file: &&NoteFile| {
             file.versions.last().is_some_and(|last| Timestamp::now().duration_since(last.seen_at) < MISSED_FOR)
         };
-        catalog
-            .note_files
-            .values()
-            .filter(is_recent)
-            .filter(|file| !Path::new(&file.folder).exists())
-            .map(|file| file.folder.clone())
-            .collect()
+        catalog.note_files.values().filter(is_recent).map(|file| file.folder.clone()).collect()
     };
-    problems.extend(vanished.iter().map(|folder| {
+    problems.extend(recent.iter().filter(|folder| !Path::new(folder).exists()).map(|folder| {
         format!(
             "the memory folder {folder} is missing. Its notes are kept, and `memctl restore FOLDER` writes them back"
         )

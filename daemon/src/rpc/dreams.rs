@@ -1,5 +1,7 @@
 //! Calls that dream, undo, report and review.
 
+use std::sync::Arc;
+
 use memd_core::{Actor, Catalog, Draft, LookupError, Record, review, undo as reverse};
 use memd_proto::v1;
 
@@ -78,7 +80,7 @@ pub fn list(app: &App, _: v1::DreamsRequest) -> Result<Vec<v1::PastDream>> {
     let catalog = app.store.catalog();
     let mut dreams: Vec<_> = catalog.dreams().collect();
     dreams.sort_by_key(|dream| std::cmp::Reverse(dream.at));
-    let message = |dream: &std::sync::Arc<memd_core::Operation>| v1::PastDream {
+    let message = |dream: &Arc<memd_core::Operation>| v1::PastDream {
         id: dream.id.0.clone(),
         at: output::time(dream.at),
         scopes: dream.scopes.iter().map(|scope| catalog.scope_name(scope).into()).collect(),
@@ -90,32 +92,28 @@ pub fn list(app: &App, _: v1::DreamsRequest) -> Result<Vec<v1::PastDream>> {
 
 pub fn report(app: &App, request: v1::IdRequest) -> Result<v1::ReportReply> {
     let catalog = app.store.catalog();
-    let dream = match given(&request.id) {
+    let dream = Arc::clone(match given(&request.id) {
         Some(id) => catalog.find_operation(id)?,
         None => catalog.dreams().max_by_key(|dream| dream.at).ok_or_else(|| {
             Error::Refused(
                 "no dream has run yet; `memctl status` shows the gates, and `memctl dream --force` ignores them".into(),
             )
         })?,
-    };
+    });
     if dream.actor != Actor::Dream {
         return Err(Error::Refused(format!(
             "operation {} is no dream, so it has no report; `memctl show` gives a memory's history",
             dream.id
         )));
     }
-    let (markdown, files) = reports::render(app, &catalog, &app.store, dream, None);
-    let path = reports::path(app, dream);
+    let (markdown, files) = reports::render(app, &catalog, &app.store, &dream, None);
+    let changes = output::changes_in_full(app, &catalog, &dream);
+    drop(catalog);
+    let path = reports::path(app, &dream);
     // An imported dream has no file yet.
-    let is_saved = path.exists() || reports::save(app, dream, &markdown).is_ok();
+    let is_saved = path.exists() || reports::save(app, &dream, &markdown).is_ok();
     let path = if is_saved { path.to_string_lossy().into_owned() } else { String::new() };
-    Ok(v1::ReportReply {
-        id: dream.id.0.clone(),
-        markdown,
-        path,
-        files,
-        changes: output::changes_in_full(app, &catalog, dream),
-    })
+    Ok(v1::ReportReply { id: dream.id.0.clone(), markdown, path, files, changes })
 }
 
 pub fn reviews(app: &App, request: v1::ReviewsRequest) -> Result<Vec<v1::Review>> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use memd_core::{Catalog, Scope, Status, review};
+use memd_core::{Scope, Status, review};
 use memd_proto::v1;
 use parking_lot::Mutex;
 
@@ -21,29 +21,21 @@ pub fn status(app: &App, request: v1::StatusRequest) -> Result<v1::StatusReply> 
     let scopes = app.store.catalog().scopes();
     let mut gates: Vec<_> = schedule::gates(app, scopes).into_iter().collect();
     let models = app.semantic.status();
-    let catalog = app.store.catalog();
-    let last_session = |scope: &Scope| {
-        let ours = catalog
-            .sessions
-            .iter()
-            .filter(|session| matches!(scope, Scope::Project(id) if session.projects.contains(id)));
-        ours.map(|session| session.ended_at).max()
-    };
-    gates.sort_by_cached_key(|(scope, _)| std::cmp::Reverse((*scope == Scope::Global, last_session(scope))));
-
-    let count = |status: Status| catalog.memories.values().filter(|memory| memory.status == status).count() as u64;
-    let watched = |source: &ingest::Source| v1::Watched {
+    let watched = |(source, files): (&ingest::Source, u64)| v1::Watched {
         agent: source.agent.name.into(),
         folder: source.root.to_string_lossy().into_owned(),
         exists: source.root.exists(),
-        files: catalog
-            .cursors
-            .keys()
-            .map(std::path::Path::new)
-            .filter(|path| path.starts_with(&source.root) && path.exists())
-            .count() as u64,
+        files,
     };
-    let warnings = warnings(app, &catalog);
+    let sources = app.capture.sources.iter().zip(app.capture.files(&app.store)).map(watched).collect();
+    let (warnings, last_backup) = (warnings(app), memd_store::backup::list(&app.data).pop());
+
+    let catalog = app.store.catalog();
+    let sessions = catalog.sessions_by_scope();
+    let last_session = |scope: &Scope| sessions.get(scope)?.iter().map(|session| session.ended_at).max();
+    gates.sort_by_cached_key(|(scope, _)| std::cmp::Reverse((*scope == Scope::Global, last_session(scope))));
+
+    let count = |status: Status| catalog.memories.values().filter(|memory| memory.status == status).count() as u64;
     Ok(v1::StatusReply {
         sessions: catalog.sessions.len() as u64,
         turns: catalog.sessions.iter().map(|session| u64::from(session.turns)).sum(),
@@ -55,7 +47,7 @@ pub fn status(app: &App, request: v1::StatusRequest) -> Result<v1::StatusReply> 
         version: env!("CARGO_PKG_VERSION").into(),
         pid: std::process::id(),
         data_folder: app.data.to_string_lossy().into_owned(),
-        sources: app.capture.sources.iter().map(watched).collect(),
+        sources,
         gates: gates.iter().map(|(scope, gate)| output::gate(&catalog, scope, gate)).collect(),
         last_captured_at: catalog.sessions.iter().map(|session| session.captured_at).max().map(output::time),
         last_dream_at: catalog.dreams().map(|dream| dream.at).max().map(output::time),
@@ -66,7 +58,7 @@ pub fn status(app: &App, request: v1::StatusRequest) -> Result<v1::StatusReply> 
         paused_until: catalog.pause_at(Timestamp::now()).map(|pause| output::time(pause.until)),
         memory_folders: app.notes.folders().into_keys().map(|folder| folder.to_string_lossy().into_owned()).collect(),
         lag_seconds,
-        last_backup_at: memd_store::backup::list(&app.data).pop().map(|backup| output::time(backup.at)),
+        last_backup_at: last_backup.map(|backup| output::time(backup.at)),
         gate: gates
             .iter()
             .find(|(scope, _)| Some(scope) == here.as_ref())
@@ -75,14 +67,9 @@ pub fn status(app: &App, request: v1::StatusRequest) -> Result<v1::StatusReply> 
     })
 }
 
-fn warnings(app: &App, catalog: &Catalog) -> Vec<String> {
-    [
-        upkeep::warnings(app),
-        notes::report::mass_deletions(catalog, Timestamp::now()),
-        app.capture.warnings(catalog),
-        app.notes.problems(),
-    ]
-    .concat()
+fn warnings(app: &App) -> Vec<String> {
+    let deletions = notes::report::mass_deletions(&app.store.catalog(), Timestamp::now());
+    [upkeep::warnings(app), deletions, app.capture.warnings(&app.store), app.notes.problems()].concat()
 }
 
 pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) -> Result<()> {
@@ -105,7 +92,7 @@ pub fn sync(app: &App, request: v1::SyncRequest, sender: &Sender<v1::Progress>) 
         } else {
             Vec::new()
         };
-        Ok([warnings(app, &app.store.catalog()), excuses].concat())
+        Ok([warnings(app), excuses].concat())
     };
     let warnings = std::thread::scope(|threads| {
         threads.spawn(|| {

@@ -54,6 +54,25 @@ fn a_file_may_grow_move_fork_shrink_and_vanish() {
 }
 
 #[test]
+fn status_counts_the_files_that_are_still_there() {
+    let home = Home::running("");
+    let files = || {
+        let status = home.json(&["status"]);
+        status["sources"].as_array().unwrap().iter().map(|source| source["files"].as_u64().unwrap()).sum::<u64>()
+    };
+    let [first, second] = ["first", "second"].map(|session| Transcript::new(&home, session, &days_ago(1)));
+    first.human("one");
+    wait_until("one file is counted", || files() == 1);
+    second.human("two");
+    wait_until("both are counted", || files() == 2);
+
+    std::fs::rename(&first.path, home.path("away")).unwrap();
+    wait_until("a file that left is not counted", || files() == 1);
+    std::fs::rename(home.path("away"), &first.path).unwrap();
+    wait_until("it is counted again", || files() == 2);
+}
+
+#[test]
 fn a_transcript_may_be_cut_at_any_byte_with_a_restart_between() {
     let home = std::cell::RefCell::new(Home::running(""));
     let number = std::cell::Cell::new(0);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::advice::Spending;
 use crate::dream::gate::LastDream;
@@ -126,6 +126,22 @@ impl Catalog {
     pub fn session(&self, agent: &str, id: &str) -> Option<&Session> {
         let number = self.session_numbers.get(&(agent.to_owned(), id.to_owned()))?;
         self.sessions.get(*number as usize)
+    }
+
+    /// The sessions that worked in each project, and all of them under the global scope.
+    pub fn sessions_by_scope(&self) -> HashMap<Scope, Vec<&Session>> {
+        let mut by_project: FxHashMap<&ProjectId, Vec<&Session>> = FxHashMap::default();
+        for session in &self.sessions {
+            for project in &session.projects {
+                let sessions = by_project.entry(project).or_default();
+                // After a merge, a session may name one project twice.
+                if sessions.last().is_none_or(|last| last.number != session.number) {
+                    sessions.push(session);
+                }
+            }
+        }
+        let projects = by_project.into_iter().map(|(project, sessions)| (Scope::Project(project.clone()), sessions));
+        projects.chain([(Scope::Global, self.sessions.iter().collect())]).collect()
     }
 
     /// The operation that undid a change, unless that was undone in turn.

@@ -1,11 +1,12 @@
 //! The double gate: a scope dreams when enough sessions and enough time have passed.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Catalog, Scope};
+use crate::{Catalog, Scope, Session};
 
 /// When a scope last dreamed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,15 +37,20 @@ pub struct Gate {
 impl Gate {
     /// The gate of a scope. The global one counts the sessions of every project.
     pub fn of(catalog: &Catalog, scope: &Scope, needs: Thresholds, now: Timestamp) -> Self {
+        Self::over(catalog.sessions_by_scope().get(scope), catalog.last_dreams.get(scope), needs, now)
+    }
+
+    /// The gates of many scopes, in one pass over the sessions.
+    pub fn of_each(catalog: &Catalog, scopes: Vec<Scope>, needs: Thresholds, now: Timestamp) -> BTreeMap<Scope, Self> {
+        let sessions = catalog.sessions_by_scope();
+        let gate = |scope: &Scope| Self::over(sessions.get(scope), catalog.last_dreams.get(scope), needs, now);
+        scopes.into_iter().map(|scope| (scope.clone(), gate(&scope))).collect()
+    }
+
+    fn over(sessions: Option<&Vec<&Session>>, last: Option<&LastDream>, needs: Thresholds, now: Timestamp) -> Self {
         // A dream in the future means that the clock was wrong. It must not shut the gate for years.
-        let last = catalog.last_dreams.get(scope).map(|last| last.at).filter(|at| *at <= now);
-        let sessions = catalog.sessions.iter().filter(|session| {
-            let is_ours = match scope {
-                Scope::Global => true,
-                Scope::Project(project) => session.projects.contains(project),
-            };
-            is_ours && session.heard_at > last
-        });
+        let last = last.map(|last| last.at).filter(|at| *at <= now);
+        let sessions = sessions.into_iter().flatten().filter(|session| session.heard_at > last);
         let since = last.or_else(|| sessions.clone().map(|session| session.started_at).min());
         let hours = since.map_or(0.0, |since| now.duration_since(since).as_secs_f64().max(0.0) / 3600.0);
         Self { sessions: sessions.count() as u32, hours, needs }
