@@ -55,7 +55,6 @@ fn items(reply: &str) -> Vec<Item<'_>> {
 
 /// The option that the human picks or, where they only agree, the one that the agent recommends.
 pub fn chosen(reply: &str, said: &str) -> Option<Finding> {
-    let items = items(reply);
     let label = match PICK.captures(said.trim()) {
         Some(pick) => pick
             .name("label")
@@ -67,6 +66,7 @@ pub fn chosen(reply: &str, said: &str) -> Option<Finding> {
             RECOMMENDED.captures(&line[OPENING.find(line)?.start()..])?.iter().skip(1).flatten().next()?
         }
     };
+    let items = items(reply);
     let is_last = ["last", "latter", "后者"].contains(&label.as_str().to_lowercase().as_str());
     let item = if is_last { items.last()? } else { items.get(place(label.as_str())?)? };
 
